@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Keeps code that is loaded into foreign images within glibc 2.28, whichever
+ * glibc builds it. Include it right after config.h.
+ */
+
+#ifndef XNS_COMPAT_H_
+#define XNS_COMPAT_H_
+
+#include <features.h>
+
+/* glibc 2.38 renames strtol() and scanf() for C23's binary literals. */
+#undef __GLIBC_USE_C2X_STRTOL
+#undef __GLIBC_USE_C23_STRTOL
+#define __GLIBC_USE_C2X_STRTOL 0
+#define __GLIBC_USE_C23_STRTOL 0
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* The stat() family became symbols only in glibc 2.33. */
+static inline int xns_fstatat(int dir_fd, const char *path, struct stat *st,
+                              int flags)
+{
+    return (int)syscall(SYS_newfstatat, dir_fd, path, st, flags);
+}
+
+static inline int xns_fstat(int fd, struct stat *st)
+{
+    return xns_fstatat(fd, "", st, AT_EMPTY_PATH);
+}
+
+#endif

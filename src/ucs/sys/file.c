@@ -1,0 +1,299 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+#include "compat.h"
+
+#include "file.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+
+#define XNS_OPEN_FLAGS (O_RDWR | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC)
+
+/* Held from open() until the file is listed, so that fork() misses none. */
+static pthread_mutex_t xns_files_lock = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, xns_file) xns_files;
+
+static void xns_files_acquire(void)
+{
+    pthread_mutex_lock(&xns_files_lock);
+}
+
+static void xns_files_release(void)
+{
+    pthread_mutex_unlock(&xns_files_lock);
+}
+
+static void xns_files_disown(void)
+{
+    xns_file_t *file;
+
+    while ((file = LIST_FIRST(&xns_files)) != NULL) {
+        LIST_REMOVE(file, link);
+        close(file->fd);
+        file->fd = -1;
+    }
+
+    xns_files_release();
+}
+
+static void xns_file_unlink(const xns_file_t *file)
+{
+    char name[XNS_NAME_MAX];
+
+    if (file->created_in != NULL) {
+        xns_file_name(file->id, file->kind, name);
+        unlinkat(file->created_in->fd, name, 0);
+    }
+}
+
+static void __attribute__((constructor)) xns_files_init(void)
+{
+    pthread_atfork(xns_files_acquire, xns_files_release, xns_files_disown);
+}
+
+/* Many programs exit without closing UCX. */
+static void __attribute__((destructor)) xns_files_cleanup(void)
+{
+    xns_file_t *file;
+
+    xns_files_acquire();
+    for (file = LIST_FIRST(&xns_files); file != NULL;
+         file = LIST_NEXT(file, link)) {
+        xns_file_unlink(file);
+    }
+    xns_files_release();
+}
+
+uint64_t xns_random_id(void)
+{
+    uint64_t id = 0;
+
+    /* Eight bytes fail only by a signal, before the kernel's pool is ready. */
+    while ((getrandom(&id, sizeof(id), 0) < 0) && (errno == EINTR)) {
+    }
+
+    return id | 1;
+}
+
+static int xns_file_open_listed(const xns_dir_t *dir, const char *name,
+                                int flags, xns_file_t *file)
+{
+    int ret = 0;
+
+    xns_files_acquire();
+    file->fd = openat(dir->fd, name, XNS_OPEN_FLAGS | flags, 0600);
+    if (file->fd >= 0) {
+        LIST_INSERT_HEAD(&xns_files, file, link);
+    } else {
+        ret = -errno;
+    }
+    xns_files_release();
+    return ret;
+}
+
+static int xns_file_make(const xns_dir_t *dir, const char *name,
+                         xns_file_t *file)
+{
+    int ret;
+
+    if (file->kind != XNS_FILE_FIFO) {
+        return xns_file_open_listed(dir, name, O_CREAT | O_EXCL, file);
+    }
+
+    if (syscall(SYS_mknodat, dir->fd, name, S_IFIFO | 0600, 0) < 0) {
+        return -errno;
+    }
+
+    ret = xns_file_open_listed(dir, name, 0, file);
+    if (ret < 0) {
+        unlinkat(dir->fd, name, 0);
+    }
+
+    return (ret == -ENOENT) ? -EAGAIN : ret;
+}
+
+static int xns_file_take_ownership(const xns_dir_t *dir, const xns_file_t *file)
+{
+    bool shared = dir->group != XNS_NO_GROUP;
+    struct stat st;
+
+    /* Until the lock is ours, a sweep may take the file for dead. */
+    if (!xns_file_lock(file, XNS_LOCK_OWNER) ||
+        (xns_fstat(file->fd, &st) < 0)) {
+        return -errno;
+    }
+
+    if (st.st_nlink == 0) {
+        return -EAGAIN;
+    }
+
+    if ((shared && (fchown(file->fd, -1, dir->group) < 0)) ||
+        (fchmod(file->fd, shared ? 0660 : 0600) < 0)) {
+        return -errno;
+    }
+
+    return 0;
+}
+
+int xns_file_create(const xns_dir_t *dir, uint64_t id, xns_file_kind_t kind,
+                    xns_file_t *file, xns_error_t *error)
+{
+    char name[XNS_NAME_MAX];
+    int ret;
+
+    if (dir->fs_kind == XNS_FS_NETWORK) {
+        return xns_error_set(error, ENOTSUP,
+                             "'%s' is on a network or FUSE file system",
+                             dir->path);
+    }
+
+    *file = (xns_file_t){.id = id, .kind = kind, .created_in = dir};
+    xns_file_name(id, kind, name);
+
+    ret = xns_file_make(dir, name, file);
+    if (ret == 0) {
+        ret = xns_file_take_ownership(dir, file);
+        if (ret == 0) {
+            return 0;
+        }
+        xns_file_close(file);
+    }
+
+    errno = (ret == -EEXIST) ? EAGAIN : -ret;
+    return xns_error_set(error, errno, "cannot create a file in '%s': %m",
+                         dir->path);
+}
+
+/* Owners outside our user namespace all read as the overflow uid, which may be
+ * ours too; but then only the true owner can have opened a file of mode 0600.
+ */
+static bool xns_file_is_trusted(const xns_dir_t *dir, const struct stat *st)
+{
+    bool group_access = (st->st_mode & S_IRWXG) != 0;
+
+    if (st->st_mode & S_IRWXO) {
+        return false;
+    }
+
+    return (st->st_uid == geteuid()) ||
+           (group_access && (st->st_gid == dir->group));
+}
+
+int xns_file_open(const xns_dir_t *dir, uint64_t id, xns_file_kind_t kind,
+                  xns_file_t *file, xns_error_t *error)
+{
+    mode_t type = (kind == XNS_FILE_FIFO) ? S_IFIFO : S_IFREG;
+    char name[XNS_NAME_MAX];
+    struct stat st;
+    int ret;
+
+    *file = (xns_file_t){.id = id, .kind = kind};
+    xns_file_name(id, kind, name);
+
+    ret = xns_file_open_listed(dir, name, 0, file);
+    if (ret == -EACCES) {
+        return xns_error_set(error, EACCES, "%s/%s has another owner",
+                             dir->path, name);
+    } else if (ret < 0) {
+        errno = -ret;
+        return xns_error_set(error, errno, "cannot open %s/%s: %m", dir->path,
+                             name);
+    }
+
+    if ((xns_fstat(file->fd, &st) < 0) || ((st.st_mode & S_IFMT) != type)) {
+        ret = xns_error_set(error, EINVAL, "%s/%s is of the wrong file type",
+                            dir->path, name);
+    } else if (!xns_file_is_trusted(dir, &st)) {
+        ret = xns_error_set(error, EACCES,
+                            "%s/%s has another owner or is open to all "
+                            "(uid %u, mode %03o; we are uid %u)",
+                            dir->path, name, st.st_uid, st.st_mode & 0777,
+                            geteuid());
+    }
+
+    if (ret < 0) {
+        xns_file_close(file);
+    }
+
+    return ret;
+}
+
+void xns_file_close(xns_file_t *file)
+{
+    if (xns_file_is_inherited(file)) {
+        return;
+    }
+
+    xns_files_acquire();
+    xns_file_unlink(file);
+    LIST_REMOVE(file, link);
+    close(file->fd);
+    xns_files_release();
+}
+
+int xns_file_reserve(const xns_file_t *file, size_t offset, size_t length)
+{
+    int ret;
+
+    do {
+        ret = posix_fallocate(file->fd, offset, length);
+    } while (ret == EINTR);
+
+    return -ret;
+}
+
+int xns_file_map(const xns_dir_t *dir, const xns_file_t *file, size_t offset,
+                 size_t length, void **address_p, xns_error_t *error)
+{
+    int flags = MAP_SHARED | ((*address_p != NULL) ? MAP_FIXED : 0);
+    xns_file_t unlocked;
+    struct stat st;
+    void *address;
+    int ret;
+
+    ret = xns_file_open(dir, file->id, file->kind, &unlocked, error);
+    if (ret < 0) {
+        return ret;
+    }
+
+    if ((xns_fstat(unlocked.fd, &st) < 0) || ((size_t)st.st_size < offset) ||
+        ((size_t)st.st_size - offset < length)) {
+        ret = xns_error_set(error, EINVAL, "a file in '%s' is cut short",
+                            dir->path);
+        goto out;
+    }
+
+    address = mmap(*address_p, length, PROT_READ | PROT_WRITE, flags,
+                   unlocked.fd, offset);
+    if (address == MAP_FAILED) {
+        ret = xns_error_set(error, errno, "cannot map a file in '%s': %m",
+                            dir->path);
+        goto out;
+    }
+
+    *address_p = address;
+
+out:
+    xns_file_close(&unlocked);
+    return ret;
+}
+
+bool xns_file_lock(const xns_file_t *file, off_t byte)
+{
+    struct flock lock = {.l_type = F_WRLCK, .l_start = byte, .l_len = 1};
+
+    return fcntl(file->fd, F_OFD_SETLK, &lock) == 0;
+}
+
+bool xns_file_is_locked(const xns_file_t *file, off_t byte)
+{
+    /* Asking for a read lock overlooks the one that a sweep holds. */
+    struct flock lock = {.l_type = F_RDLCK, .l_start = byte, .l_len = 1};
+
+    return (fcntl(file->fd, F_OFD_GETLK, &lock) < 0) ||
+           (lock.l_type != F_UNLCK);
+}

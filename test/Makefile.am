@@ -1,0 +1,6 @@
+# SPDX-License-Identifier: BSD-3-Clause
+include test/gtest/Makefile.am
+include test/mpi/Makefile.am
+include test/doctor/Makefile.am
+include test/run/Makefile.am
+EXTRA_DIST += pyproject.toml test/conftest.py test/paths.py
