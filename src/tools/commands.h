@@ -9,4 +9,7 @@ enum {
     XNS_EXIT_USAGE
 };
 
+/* The subcommands. argv[0] is "xns NAME", which argp and error(3) print. */
+int xns_run_main(int argc, char **argv);
+
 #endif

@@ -4,10 +4,81 @@
 
 #include "commands.h"
 
+#include <argp.h>
+#include <errno.h>
+#include <error.h>
+#include <glib.h>
 #include <stdio.h>
+#include <string.h>
 
-int main(void)
+typedef struct {
+    const char *name;
+    int (*main)(int argc, char **argv);
+    const char *summary;
+} xns_command_t;
+
+static int xns_help_main(int argc, char **argv);
+
+static const xns_command_t xns_commands[] = {
+        {"help", xns_help_main, "describe a command"},
+};
+
+static void xns_usage(FILE *stream)
 {
-    puts(PACKAGE_STRING);
-    return XNS_EXIT_OK;
+    fputs("Usage: xns COMMAND [ARGUMENT...]\n"
+          "       xns --version\n"
+          "Shared memory for MPI ranks in separate containers.\n\n",
+          stream);
+    for (size_t i = 0; i < G_N_ELEMENTS(xns_commands); ++i) {
+        fprintf(stream, "  %-8s%s\n", xns_commands[i].name,
+                xns_commands[i].summary);
+    }
+}
+
+static int xns_dispatch(int argc, char **argv)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(xns_commands); ++i) {
+        if (strcmp(argv[0], xns_commands[i].name) == 0) {
+            argv[0]                 = g_strconcat("xns ", argv[0], NULL);
+            program_invocation_name = argv[0];
+            return xns_commands[i].main(argc, argv);
+        }
+    }
+
+    error(0, 0, "unknown command '%s'; 'xns help' lists them", argv[0]);
+    return XNS_EXIT_USAGE;
+}
+
+static int xns_help_main(int argc, char **argv)
+{
+    static char help_option[] = "--help";
+
+    if ((argc < 2) || (argv[1][0] == '-')) {
+        xns_usage(stdout);
+        return XNS_EXIT_OK;
+    }
+
+    return xns_dispatch(2, (char *[]){argv[1], help_option, NULL});
+}
+
+int main(int argc, char **argv)
+{
+    argp_err_exit_status    = XNS_EXIT_USAGE;
+    program_invocation_name = program_invocation_short_name;
+
+    if (argc < 2) {
+        xns_usage(stderr);
+        return XNS_EXIT_USAGE;
+    }
+
+    if ((strcmp(argv[1], "--version") == 0) || (strcmp(argv[1], "-V") == 0)) {
+        puts(PACKAGE_STRING);
+        return XNS_EXIT_OK;
+    }
+
+    if ((strcmp(argv[1], "--help") == 0) || (strcmp(argv[1], "-h") == 0)) {
+        return xns_help_main(1, argv);
+    }
+
+    return xns_dispatch(argc - 1, argv + 1);
 }
