@@ -11,3 +11,33 @@ libxns_core_la_SOURCES = \
 	src/ucs/sys/file.h \
 	src/ucs/sys/identity.c \
 	src/ucs/sys/identity.h
+
+# The rest of libxns, within the same limits. The command and the doctor's probe
+# link it statically, and use its inner headers.
+noinst_LTLIBRARIES += libxns_access.la
+libxns_access_la_SOURCES = \
+	src/ucs/sys/access.c \
+	src/ucs/sys/access.h \
+	src/ucs/sys/answer.h \
+	src/ucs/sys/creds.c \
+	src/ucs/sys/creds.h \
+	src/ucs/sys/pack.c \
+	src/ucs/sys/proc.c \
+	src/ucs/sys/proc.h \
+	src/ucs/sys/process.c \
+	src/ucs/sys/process.h \
+	src/ucs/sys/take.c
+
+# Not all of libxns_core.la: file.c would bring its fork handlers.
+lib_LTLIBRARIES += libxns.la
+libxns_la_SOURCES = src/ucs/sys/dir.c src/ucs/sys/error.c src/ucs/sys/identity.c
+libxns_la_LIBADD  = libxns_access.la
+libxns_la_LDFLAGS = -version-info 0:0:0 -no-undefined \
+                    -Wl,--version-script=$(srcdir)/src/ucs/sys/libxns.map
+EXTRA_libxns_la_DEPENDENCIES = src/ucs/sys/libxns.map
+
+xnsincludedir      = $(includedir)/xns
+xnsinclude_HEADERS = src/ucs/sys/xns.h
+pkgconfigdir       = $(libdir)/pkgconfig
+pkgconfig_DATA     = src/ucs/sys/xns.pc
+EXTRA_DIST        += src/ucs/sys/libxns.map

@@ -1,1 +1,2 @@
 # SPDX-License-Identifier: BSD-3-Clause
+AC_CONFIG_FILES([src/ucs/sys/xns.pc])

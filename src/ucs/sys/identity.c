@@ -34,24 +34,35 @@ uint64_t xns_ns_inode(pid_t pid, xns_ns_type_t type)
     return (xns_fstatat(AT_FDCWD, path, &st, 0) == 0) ? st.st_ino : 0;
 }
 
+bool xns_boot_id_parse(const char *text, uint8_t boot_id[XNS_BOOT_ID_SIZE])
+{
+    int length;
+
+    for (int i = 0; i < XNS_BOOT_ID_SIZE; ++i) {
+        text += (*text == '-');
+        if (sscanf(text, "%2hhx%n", &boot_id[i], &length) != 1) {
+            memset(boot_id, 0, XNS_BOOT_ID_SIZE);
+            return false;
+        }
+        text += length;
+    }
+
+    return true;
+}
+
 int xns_boot_id_read(uint8_t boot_id[XNS_BOOT_ID_SIZE])
 {
-    FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
-    int count  = 0;
+    int fd        = open(XNS_BOOT_ID_PATH, O_RDONLY | O_CLOEXEC);
+    char text[64] = "";
+    int error     = EINVAL;
 
-    if (file != NULL) {
-        while ((count < XNS_BOOT_ID_SIZE) &&
-               (fscanf(file, "%2hhx-", &boot_id[count]) == 1)) {
-            ++count;
-        }
-        fclose(file);
-        errno = EINVAL;
+    if ((fd < 0) || (read(fd, text, sizeof(text) - 1) < 0)) {
+        error = errno;
     }
 
-    if (count < XNS_BOOT_ID_SIZE) {
-        memset(boot_id, 0, XNS_BOOT_ID_SIZE);
-        return -errno;
+    if (fd >= 0) {
+        close(fd);
     }
 
-    return 0;
+    return xns_boot_id_parse(text, boot_id) ? 0 : -error;
 }
