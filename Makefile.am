@@ -6,6 +6,7 @@ AM_CFLAGS       = -std=gnu11 -fvisibility=hidden $(WARN_FLAGS) \
 AM_CXXFLAGS     = -std=gnu++17 $(WARN_FLAGS)
 
 bin_PROGRAMS       =
+pkglibexec_PROGRAMS =
 check_PROGRAMS     =
 noinst_PROGRAMS    =
 EXTRA_PROGRAMS     =

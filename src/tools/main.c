@@ -20,6 +20,7 @@ typedef struct {
 static int xns_help_main(int argc, char **argv);
 
 static const xns_command_t xns_commands[] = {
+        {"run", xns_run_main, "start an MPI rank, in a container or not"},
         {"help", xns_help_main, "describe a command"},
 };
 

@@ -1,1 +1,46 @@
 # SPDX-License-Identifier: BSD-3-Clause
+# What runs on both sides of a container's wall
+xns_run_common_sources = \
+	src/tools/run/channel.c \
+	src/tools/run/channel.h \
+	src/tools/run/child.c \
+	src/tools/run/child.h \
+	src/tools/run/fail.h \
+	src/tools/run/launcher.c \
+	src/tools/run/launcher.h \
+	src/tools/run/settings.c \
+	src/tools/run/settings.h
+
+xns_SOURCES += \
+	$(xns_run_common_sources) \
+	src/tools/install.c \
+	src/tools/install.h \
+	src/tools/run/fabric.c \
+	src/tools/run/fabric.h \
+	src/tools/run/jobdir.c \
+	src/tools/run/jobdir.h \
+	src/tools/run/relay.c \
+	src/tools/run/relay.h \
+	src/tools/run/run.c \
+	src/tools/run/runtime.c \
+	src/tools/run/runtime.h \
+	src/tools/run/runtimes/apptainer.c \
+	src/tools/run/runtimes/bubblewrap.c \
+	src/tools/run/runtimes/charliecloud.c \
+	src/tools/run/runtimes/docker.c \
+	src/tools/run/runtimes/engine.c \
+	src/tools/run/runtimes/engine.h \
+	src/tools/run/runtimes/podman.c \
+	src/tools/run/supervisor.c \
+	src/tools/run/supervisor.h
+
+from_bindir = $(shell realpath -sm --relative-to='$(bindir)' '$(1)')
+xns_CPPFLAGS += \
+	-DXNS_BINDIR='"$(bindir)"' \
+	-DXNS_BIN_TO_PLUGIN_DIR='"$(call from_bindir,$(libdir)/ucx)"' \
+	-DXNS_BIN_TO_LIBEXEC_DIR='"$(call from_bindir,$(pkglibexecdir))"'
+
+pkglibexec_PROGRAMS += xns-init
+xns_init_SOURCES     = $(xns_run_common_sources) src/tools/run/init.c
+xns_init_LDADD       = libxns_core.la
+xns_init_LDFLAGS     = -all-static

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+
+#include "fabric.h"
+
+#include "fail.h"
+
+#include <glib.h>
+#include <glob.h>
+
+/* The patterns are for glob(), with braces. */
+#define XNS_FABRIC_CONFIGURATION "/etc/{libibverbs.d,rdma,dat.conf}"
+
+#define XNS_FABRIC_VERBS "/usr/{lib64,lib/*-linux-gnu,lib}/libibverbs.so.1"
+
+/* A provider loads only into the libibverbs it was built with, so that comes
+ * too, with its dependencies and the libraries that dat.conf can name. */
+#define XNS_FABRIC_LIBRARIES \
+    "{libibverbs/lib*-rdmav*.so," \
+    "lib{ibverbs,rdmacm,mlx4,mlx5,efa,mana,hns}.so.1," \
+    "libibumad.so.3,libnl{,-route}-3.so.200,lib{dat2,daplo*}.so.2}"
+
+static char **xns_glob(const char *pattern)
+{
+    glob_t found;
+    char **paths;
+
+    if (glob(pattern, GLOB_BRACE, NULL, &found) != 0) {
+        return g_new0(char *, 1);
+    }
+
+    paths = g_strdupv(found.gl_pathv);
+    globfree(&found);
+    return paths;
+}
+
+char **xns_fabric_configuration(void)
+{
+    return xns_glob(XNS_FABRIC_CONFIGURATION);
+}
+
+char **xns_fabric_libraries(void)
+{
+    g_auto(GStrv) verbs      = xns_glob(XNS_FABRIC_VERBS);
+    g_autofree char *dir     = NULL;
+    g_autofree char *pattern = NULL;
+
+    if (verbs[0] == NULL) {
+        xns_fail(0, "--host-fabric found no " XNS_FABRIC_VERBS
+                    ": install rdma-core on the host");
+    }
+
+    dir     = g_path_get_dirname(verbs[0]);
+    pattern = g_build_filename(dir, XNS_FABRIC_LIBRARIES, NULL);
+    return xns_glob(pattern);
+}

@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * xns-init [--] COMMAND...: what xns run starts in a container. It prepares the
+ * rank, and ends it if xns run goes away. Linked statically, for any image.
+ */
+
+#include "config.h"
+
+#include "channel.h"
+#include "child.h"
+#include "fabric.h"
+#include "fail.h"
+#include "launcher.h"
+#include "settings.h"
+#include "ucs/sys/identity.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <poll.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Room for the runtime's own threads, and for a wrapper script's commands. */
+#define XNS_FIRST_PID     64
+#define XNS_PIDS_PER_RANK 16
+#define XNS_PID_LIMIT     32000 /* Below the smallest usual kernel.pid_max */
+
+/* PMIx's client hangs or crashes when the server turns it away. */
+static void xns_init_check_uid(uid_t expected)
+{
+    struct sockaddr_in server;
+
+    if ((geteuid() != expected) && xns_launcher_pmix_address(&server) &&
+        (getenv("PMIX_MCA_psec") == NULL)) {
+        xns_fail(0,
+                 "PMIx admits only uid %u, but the container runs as %u: "
+                 "leave the choice of user and user namespace to xns run",
+                 expected, geteuid());
+    }
+}
+
+static void xns_init_relay_pmix(int channel)
+{
+    struct sockaddr_in address;
+    socklen_t length = sizeof(address);
+    int fd;
+
+    if (!xns_launcher_pmix_address(&address)) {
+        return;
+    }
+
+    address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+    address.sin_port        = 0;
+
+    fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if ((fd < 0) || (bind(fd, (struct sockaddr *)&address, length) < 0) ||
+        (listen(fd, SOMAXCONN) < 0) ||
+        (getsockname(fd, (struct sockaddr *)&address, &length) < 0)) {
+        xns_fail(errno, "cannot relay PMIx on the container's loopback");
+    }
+
+    xns_channel_send(channel, XNS_MESSAGE_RELAY, 0, fd);
+    xns_launcher_redirect_pmix(address.sin_port);
+    close(fd);
+}
+
+static void xns_init_handshake(int channel)
+{
+    xns_message_t message;
+
+    while (xns_channel_receive(channel, &message)) {
+        if (message.type == XNS_MESSAGE_PMI) {
+            fcntl(message.fd, F_SETFD, 0);
+            xns_setenv(XNS_PMI_FD_ENV, "%d", message.fd);
+        } else if (message.type == XNS_MESSAGE_UID) {
+            xns_init_check_uid(message.value);
+        } else if (message.type == XNS_MESSAGE_START) {
+            if (message.value != xns_ns_inode(0, XNS_NS_NET)) {
+                xns_init_relay_pmix(channel);
+            }
+            return;
+        }
+    }
+
+    xns_fail(0, "xns run ended before the container started");
+}
+
+static void xns_init_environment(const char *job_dir)
+{
+    const char *libraries = getenv("LD_LIBRARY_PATH");
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof(path), "%s/" XNS_PLUGIN_NAME, job_dir);
+    xns_settings_preload(path);
+    xns_settings_apply(true);
+
+    if (getenv(XNS_FABRIC_ENV) == NULL) {
+        return;
+    }
+
+    if ((libraries == NULL) || (*libraries == '\0')) {
+        xns_setenv("LD_LIBRARY_PATH", "%s", getenv(XNS_FABRIC_ENV));
+    } else {
+        xns_setenv("LD_LIBRARY_PATH", "%s:%s", getenv(XNS_FABRIC_ENV),
+                   libraries);
+    }
+}
+
+static int xns_init_do_nothing(void *arg)
+{
+    return 0;
+}
+
+/*
+ * Open MPI takes a shared segment whose creator had its own pid for one that
+ * it has mapped already, and crashes. Choosing a pid takes a capability, so use
+ * them up until this rank's range begins. In a shared namespace that is at
+ * once.
+ */
+static void xns_init_skip_pids(void)
+{
+    static char stack[16384] __attribute__((aligned(16)));
+    int rank = xns_launcher_pmix_node_rank();
+    pid_t pid, first;
+
+    if (rank < 0) {
+        return;
+    }
+
+    first = XNS_FIRST_PID + ((rank * XNS_PIDS_PER_RANK) % XNS_PID_LIMIT);
+    do {
+        pid = clone(xns_init_do_nothing, stack + sizeof(stack),
+                    CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, NULL);
+    } while ((pid > 0) && (waitpid(pid, NULL, 0) == pid) && (pid + 1 < first));
+}
+
+static void xns_init_watch(int channel, xns_child_t *rank)
+{
+    struct pollfd fds[] = {{rank->signal_fd, POLLIN, 0}, {channel, POLLIN, 0}};
+    xns_message_t message;
+    int signo;
+
+    while (!rank->ended) {
+        if (poll(fds, 2, -1) < 0) {
+            continue;
+        }
+
+        if (fds[0].revents != 0) {
+            signo = xns_child_next_signal(rank);
+        } else if (xns_channel_receive(channel, &message)) {
+            signo = (int)message.value;
+        } else {
+            signo     = SIGKILL;
+            fds[1].fd = -1;
+        }
+
+        if (signo != 0) {
+            kill(rank->target, signo);
+        }
+    }
+}
+
+int main(int argc, char **argv)
+{
+    char *socket_path = getenv(XNS_CHANNEL_ENV);
+    xns_child_t rank;
+    int channel;
+
+    program_invocation_name = (char *)"xns-init";
+    argv += ((argc > 1) && (strcmp(argv[1], "--") == 0)) ? 2 : 1;
+    if ((argv[0] == NULL) || (socket_path == NULL) ||
+        (getenv(XNS_DIR_ENV) == NULL)) {
+        xns_fail(0, "needs a command and the variables " XNS_CHANNEL_ENV
+                    " and " XNS_DIR_ENV ", which xns run gives it");
+    }
+
+    channel = xns_channel_connect(socket_path);
+    xns_init_handshake(channel);
+    xns_init_environment(dirname(strdupa(socket_path)));
+    unsetenv(XNS_CHANNEL_ENV);
+
+    xns_init_skip_pids();
+    xns_child_start(&rank, argv);
+    xns_init_watch(channel, &rank);
+
+    xns_channel_send(channel, XNS_MESSAGE_STATUS, rank.status, -1);
+    return WIFEXITED(rank.status) ? WEXITSTATUS(rank.status)
+                                  : (128 + WTERMSIG(rank.status));
+}

@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+
+#include "launcher.h"
+
+#include "settings.h"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#define XNS_PMIX_SCHEME ";tcp4://"
+
+static const char *const xns_launcher_patterns[] = {
+        "PMIX_*",  "PMI_*",      "OMPI_*",  "OPAL_*",  "ORTE_*",
+        "PRTE_*",  "OSHMEM_*",   "SHMEM_*", "HYDRA_*", "MPIR_CVAR_*",
+        "MPICH_*", "MPI_LOCAL*", "SLURM_*", "UCX_*",   NULL};
+
+/* Where the host's libraries are installed, and a credential. */
+static const char *const xns_host_only_patterns[] = {
+        "OPAL_PREFIX",     "OPAL_*DIR",
+        "PMIX_*PREFIX",    "PRTE_PREFIX",
+        "OMPI_LIBDIR_LOC", "*_mca_base_component_path",
+        "UCX_MODULE_DIR",  "UCX_PLUGIN_PATH",
+        "SLURM_JWT",       NULL};
+
+/* One for each generation of clients: "NAMESPACE.RANK;tcp4://ADDRESS:PORT". */
+static const char *const xns_pmix_uri_names[] = {
+        "PMIX_SERVER_URI41", "PMIX_SERVER_URI4", "PMIX_SERVER_URI3",
+        "PMIX_SERVER_URI21", "PMIX_SERVER_URI2", NULL};
+
+static bool xns_matches_any(const char *const *patterns, const char *name)
+{
+    for (; *patterns != NULL; ++patterns) {
+        if (fnmatch(*patterns, name, 0) == 0) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+static const char *xns_getenv_first(const char *const *names)
+{
+    for (; *names != NULL; ++names) {
+        if (getenv(*names) != NULL) {
+            return getenv(*names);
+        }
+    }
+
+    return NULL;
+}
+
+/* -1 unless the text is a number from 0 to max. */
+static int xns_parse_index(const char *text, int max)
+{
+    char *end;
+    long value;
+
+    if (text == NULL) {
+        return -1;
+    }
+
+    value = strtol(text, &end, 10);
+    if ((end == text) || (*end != '\0') || (value < 0) || (value > max)) {
+        return -1;
+    }
+
+    return (int)value;
+}
+
+bool xns_launcher_owns(const char *name)
+{
+    return xns_matches_any(xns_launcher_patterns, name) &&
+           !xns_matches_any(xns_host_only_patterns, name);
+}
+
+void xns_launcher_job(char *text, size_t size)
+{
+    /* The server's directory comes first, since spawned ranks share it. */
+    static const char *const names[] = {"PMIX_SERVER_TMPDIR", "PMIX_NAMESPACE",
+                                        "PMI_PORT", "SLURM_JOB_ID", NULL};
+    const char *value                = xns_getenv_first(names);
+    struct ucred server;
+    socklen_t length = sizeof(server);
+
+    /* Hydra names no job, but one proxy on each node makes all the sockets. */
+    if (getsockopt(xns_launcher_pmi_fd(), SOL_SOCKET, SO_PEERCRED, &server,
+                   &length) == 0) {
+        snprintf(text, size, "PMI server %d", server.pid);
+    } else {
+        snprintf(text, size, "%s", (value != NULL) ? value : "");
+    }
+}
+
+const char *xns_launcher_dir(void)
+{
+    return getenv("PMIX_SERVER_TMPDIR");
+}
+
+int xns_launcher_pmi_fd(void)
+{
+    int fd = xns_parse_index(getenv(XNS_PMI_FD_ENV), INT_MAX);
+
+    return (fcntl(fd, F_GETFD) < 0) ? -1 : fd;
+}
+
+int xns_launcher_pmix_node_rank(void)
+{
+    static const char *const names[] = {"OMPI_COMM_WORLD_NODE_RANK",
+                                        "SLURM_LOCALID", "PMIX_RANK", NULL};
+
+    if (getenv("PMIX_RANK") == NULL) {
+        return -1;
+    }
+
+    return xns_parse_index(xns_getenv_first(names), UINT16_MAX);
+}
+
+bool xns_launcher_pmix_address(struct sockaddr_in *address)
+{
+    const char *uri = xns_getenv_first(xns_pmix_uri_names);
+    char host[INET_ADDRSTRLEN], port_text[6];
+    int port;
+
+    if ((uri == NULL) || (sscanf(uri, "%*[^;]" XNS_PMIX_SCHEME "%15[^:]:%5s",
+                                 host, port_text) != 2)) {
+        return false;
+    }
+
+    port     = xns_parse_index(port_text, UINT16_MAX);
+    *address = (struct sockaddr_in){.sin_family = AF_INET,
+                                    .sin_port   = htons(port)};
+    return (port > 0) && (inet_pton(AF_INET, host, &address->sin_addr) == 1);
+}
+
+void xns_launcher_redirect_pmix(in_port_t port)
+{
+    const char *const *name;
+    const char *uri;
+
+    for (name = xns_pmix_uri_names; *name != NULL; ++name) {
+        uri = getenv(*name);
+        if (uri != NULL) {
+            xns_setenv(*name, "%.*s" XNS_PMIX_SCHEME "127.0.0.1:%u",
+                       (int)strcspn(uri, ";"), uri, ntohs(port));
+        }
+    }
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What mpirun, Hydra and srun tell a rank. Needs libc alone. */
+
+#ifndef XNS_LAUNCHER_H_
+#define XNS_LAUNCHER_H_
+
+#include <netinet/in.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#define XNS_PMI_FD_ENV "PMI_FD"
+
+/** Whether a variable is for MPI or UCX, and so belongs in a container. */
+bool xns_launcher_owns(const char *name);
+
+/** Text that a job's ranks on this node have in common; "" outside a job. */
+void xns_launcher_job(char *text, size_t size);
+
+/** The directory in which the PMIx server keeps the job's data, or NULL. */
+const char *xns_launcher_dir(void);
+
+/** The inherited socket to a PMI-1 or PMI-2 server, or -1. */
+int xns_launcher_pmi_fd(void);
+
+/** The rank's index on its node under a PMIx launcher, or -1. */
+int xns_launcher_pmix_node_rank(void);
+
+/** Whether there is a PMIx server, and if so where it listens. */
+bool xns_launcher_pmix_address(struct sockaddr_in *address);
+
+/** Send the rank's PMIx client to another port, on loopback. */
+void xns_launcher_redirect_pmix(in_port_t port);
+
+#endif

@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * A container runtime's command line: how it is read, and how it is added to.
+ *
+ *   PROGRAM [GLOBAL OPTION...] [VERB] [OPTION...] [IMAGE] [COMMAND...]
+ *                                                ^ additions go here
+ *
+ * To support another runtime, describe it in a file under runtimes/ and list it
+ * in runtime.c. Lists of words are separated by spaces.
+ */
+
+#ifndef XNS_RUNTIME_H_
+#define XNS_RUNTIME_H_
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define XNS_OPTION_MAX_VALUES 3
+
+typedef enum {
+    XNS_BIND_READ_ONLY,
+    XNS_BIND_WRITABLE,
+    XNS_BIND_DEVICE
+} xns_bind_mode_t;
+
+typedef struct xns_container xns_container_t;
+
+typedef struct {
+    const char *name;
+    const char *usage;
+    const char *programs;
+    const char *verbs; /* NULL if it takes none */
+
+    /* The options that take 0, 1... values, and how many the others take */
+    const char *options[XNS_OPTION_MAX_VALUES + 1];
+    unsigned other_options;
+
+    enum {
+        XNS_IMAGE_NONE,
+        XNS_IMAGE_ENDS_OPTIONS,
+        XNS_IMAGE_AMONG_OPTIONS
+    } image;
+
+    const char *separators; /* Characters that a mounted path cannot contain */
+
+    void (*bind)(xns_container_t *container, const char *source,
+                 const char *target, xns_bind_mode_t mode);
+
+    /* Give a variable to the command, unless the user's options name it. NULL
+     * if the command always inherits the environment. */
+    void (*forward)(xns_container_t *container, const char *name,
+                    const char *value);
+
+    /* Add what else a rank needs, where the user has not chosen. Optional. */
+    void (*add_defaults)(xns_container_t *container);
+
+    /* Run a host program ahead of the command, if the runtime can. NULL if it
+     * is enough to mount the program and put it first in the command. */
+    bool (*add_init)(xns_container_t *container, const char *program);
+
+    /* Have the command run as given, not through the image's own. Optional. */
+    void (*skip_entrypoint)(xns_container_t *container);
+} xns_runtime_t;
+
+/** The arrays hold strings, in the order of the command line. */
+struct xns_container {
+    const xns_runtime_t *runtime;
+    GPtrArray *head;    /* From the program to the verb */
+    GPtrArray *options; /* The user's, then ours */
+    GPtrArray *image;   /* With any "--" */
+    GPtrArray *command;
+    GArray *given; /* The user's options, parsed */
+};
+
+extern const xns_runtime_t xns_apptainer, xns_bubblewrap, xns_charliecloud,
+        xns_docker, xns_podman;
+
+/** The runtime that a program is, or NULL. */
+const xns_runtime_t *xns_runtime_find(const char *program);
+
+/** NULL unless @a argv has a known runtime start a container. */
+xns_container_t *xns_container_parse(char **argv);
+
+void xns_container_free(xns_container_t *container);
+
+/** The command line as it now stands. Free it with g_strfreev(). */
+char **xns_container_argv(const xns_container_t *container);
+
+/** The last value of any of these options, "" if it has none, or NULL. */
+const char *xns_container_option(const xns_container_t *container,
+                                 const char *options);
+
+/** Whether one of these options has the value NAME or NAME=... */
+bool xns_container_names(const xns_container_t *container, const char *options,
+                         const char *name);
+
+/** Add one word to the options. */
+void xns_container_add(xns_container_t *container, const char *format, ...)
+        G_GNUC_PRINTF(2, 3);
+
+/** Mount a host path. Exits if the runtime has no way to spell it. */
+void xns_container_bind(xns_container_t *container, const char *source,
+                        const char *target, xns_bind_mode_t mode);
+
+/** Run @a argv instead of the command and of the image's entry point. */
+void xns_container_replace_command(xns_container_t *container, char **argv);
+
+#endif

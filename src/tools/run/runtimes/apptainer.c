@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+
+#include "tools/run/runtime.h"
+
+#include <stdlib.h>
+
+static void xns_apptainer_bind(xns_container_t *container, const char *source,
+                               const char *target, xns_bind_mode_t mode)
+{
+    xns_container_add(container, "--bind=%s:%s%s", source, target,
+                      (mode == XNS_BIND_READ_ONLY) ? ":ro" : "");
+}
+
+/* These pass --cleanenv, and lose to --env. Apptainer also installs itself as
+ * "singularity", and takes the older prefix quietly if the two agree. */
+static void xns_apptainer_forward(xns_container_t *container, const char *name,
+                                  const char *value)
+{
+    g_autofree char *new_name = g_strconcat("APPTAINERENV_", name, NULL);
+    g_autofree char *old_name = g_strconcat("SINGULARITYENV_", name, NULL);
+
+    if (!getenv(new_name) && !getenv(old_name) &&
+        !xns_container_names(container, "--env", name)) {
+        g_setenv(new_name, value, TRUE);
+        if (g_str_has_suffix(container->head->pdata[0], "singularity")) {
+            g_setenv(old_name, value, TRUE);
+        }
+    }
+}
+
+/* Turns "run" into "exec", and tells whether it did. */
+static bool xns_apptainer_use_exec(xns_container_t *container)
+{
+    gpointer *verb = &container->head->pdata[container->head->len - 1];
+    bool was_run   = g_str_equal(*verb, "run");
+
+    g_free(*verb);
+    *verb = g_strdup("exec");
+    return was_run;
+}
+
+static void xns_apptainer_skip_entrypoint(xns_container_t *container)
+{
+    xns_apptainer_use_exec(container);
+}
+
+static void xns_apptainer_add_defaults(xns_container_t *container)
+{
+    const char *app = xns_container_option(container, "--app");
+
+    /* Or a shell would evaluate the variables and the arguments. */
+    xns_container_add(container, "--no-eval");
+
+    /* Name the image's script, so that xns-init can stand in front of it. */
+    if (xns_apptainer_use_exec(container)) {
+        g_ptr_array_insert(
+                container->command, 0,
+                app ? g_strdup_printf("/scif/apps/%s/scif/runscript", app)
+                    : g_strdup("/.singularity.d/runscript"));
+    }
+}
+
+const xns_runtime_t xns_apptainer = {
+        .name     = "apptainer",
+        .usage    = "apptainer exec|run [OPTION...] IMAGE [COMMAND...]",
+        .programs = "apptainer singularity",
+        .verbs    = "exec run",
+        .options[1] =
+                "--add-caps --app --apply-cgroups --authfile -B --bind "
+                "--blkio-weight --blkio-weight-device --cdi-dirs --cpu-shares "
+                "--cpus --cpuset-cpus --cpuset-mems --cwd --device --dns "
+                "--docker-host --docker-password --docker-username "
+                "--drop-caps --env --env-file --fusemount -H --home --hostname "
+                "--memory --memory-reservation --memory-swap --mount "
+                "--netns-path --network --network-args --no-mount -o --overlay "
+                "--pem-path --pids-limit --pwd --runscript-timeout -S "
+                "--scratch --security --tmpdir -W --workdir",
+        .image           = XNS_IMAGE_ENDS_OPTIONS,
+        .separators      = ":,",
+        .bind            = xns_apptainer_bind,
+        .forward         = xns_apptainer_forward,
+        .add_defaults    = xns_apptainer_add_defaults,
+        .skip_entrypoint = xns_apptainer_skip_entrypoint,
+};

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+
+#include "tools/run/runtime.h"
+
+static void xns_bubblewrap_add(xns_container_t *container, const char *option,
+                               const char *first, const char *second)
+{
+    xns_container_add(container, "%s", option);
+    xns_container_add(container, "%s", first);
+    xns_container_add(container, "%s", second);
+}
+
+static void xns_bubblewrap_bind(xns_container_t *container, const char *source,
+                                const char *target, xns_bind_mode_t mode)
+{
+    static const char *const options[] = {[XNS_BIND_READ_ONLY] = "--ro-bind",
+                                          [XNS_BIND_WRITABLE]  = "--bind",
+                                          [XNS_BIND_DEVICE]    = "--dev-bind"};
+
+    xns_bubblewrap_add(container, options[mode], source, target);
+}
+
+static void xns_bubblewrap_forward(xns_container_t *container, const char *name,
+                                   const char *value)
+{
+    if (xns_container_option(container, "--clearenv") &&
+        !xns_container_names(container, "--setenv --unsetenv", name)) {
+        xns_bubblewrap_add(container, "--setenv", name, value);
+    }
+}
+
+const xns_runtime_t xns_bubblewrap = {
+        .name     = "bwrap",
+        .usage    = "bwrap [OPTION...] COMMAND...",
+        .programs = "bwrap",
+        .options[1] =
+                "--add-seccomp-fd --args --argv0 --block-fd --cap-add "
+                "--cap-drop --chdir --dev --dir --exec-label --file-label "
+                "--gid --hostname --info-fd --json-status-fd --lock-file "
+                "--mqueue --overlay-src --perms --pidns --proc --remount-ro "
+                "--ro-overlay --seccomp --size --sync-fd --tmp-overlay --tmpfs "
+                "--uid --unsetenv --userns --userns2 --userns-block-fd",
+        .options[2] = "--bind --bind-data --bind-fd --bind-try --chmod "
+                      "--dev-bind --dev-bind-try --file --ro-bind "
+                      "--ro-bind-data --ro-bind-fd --ro-bind-try --setenv "
+                      "--symlink",
+        .options[3] = "--overlay",
+        .image      = XNS_IMAGE_NONE,
+        .separators = "",
+        .bind       = xns_bubblewrap_bind,
+        .forward    = xns_bubblewrap_forward,
+};

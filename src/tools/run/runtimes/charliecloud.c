@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+
+#include "tools/run/runtime.h"
+
+/* ch-run has no read-only mounts, and mounts the host's /dev by itself. */
+static void xns_charliecloud_bind(xns_container_t *container,
+                                  const char *source, const char *target,
+                                  xns_bind_mode_t mode)
+{
+    if (!g_str_has_prefix(source, "/dev/") || !g_str_equal(source, target)) {
+        xns_container_add(container, "--bind=%s:%s", source, target);
+    }
+}
+
+const xns_runtime_t xns_charliecloud = {
+        .name       = "charliecloud",
+        .usage      = "ch-run [OPTION...] IMAGE -- COMMAND...",
+        .programs   = "ch-run",
+        .options[1] = "-b --bind -c --cd --feature -g --gid --join-ct "
+                      "--join-pid --join-tag -m --mount -s --storage -u --uid "
+                      "--unset-env",
+        .image      = XNS_IMAGE_AMONG_OPTIONS,
+        .separators = ":",
+        .bind       = xns_charliecloud_bind,
+};

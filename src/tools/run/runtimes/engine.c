@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+
+#include "engine.h"
+
+#include "tools/run/fail.h"
+
+#include <string.h>
+#include <unistd.h>
+
+/* Whether a switch is given as --name=false, in one of Go's spellings. */
+static bool xns_engine_is_off(const char *value)
+{
+    return (value != NULL) && (*value != '\0') && strchr("0fF", *value);
+}
+
+void xns_engine_bind(xns_container_t *container, const char *source,
+                     const char *target, xns_bind_mode_t mode)
+{
+    g_autofree char *same = g_strdup_printf("%s:%s", source, target);
+
+    /* Both refuse two mounts on one target. */
+    if (xns_container_names(container, "-v --volume --device", same)) {
+        return;
+    }
+
+    xns_container_add(container, "--%s=%s%s",
+                      (mode == XNS_BIND_DEVICE) ? "device" : "volume", same,
+                      (mode == XNS_BIND_READ_ONLY) ? ":ro" : "");
+}
+
+void xns_engine_forward(xns_container_t *container, const char *name,
+                        const char *value)
+{
+    if (xns_container_names(container, "-e --env --unsetenv", name)) {
+        return;
+    }
+
+    /* By name where possible, which keeps the job's keys out of ps. */
+    if (g_strcmp0(getenv(name), value) == 0) {
+        xns_container_add(container, "--env=%s", name);
+    } else {
+        xns_container_add(container, "--env=%s=%s", name, value);
+    }
+}
+
+void xns_engine_add_defaults(xns_container_t *container)
+{
+    const char *detach = xns_container_option(container, "-d --detach");
+
+    if ((detach != NULL) && !xns_engine_is_off(detach)) {
+        xns_fail(0, "a detached container would outlive the job: drop "
+                    "--detach");
+    }
+
+    if (!xns_container_option(container, "--rm")) {
+        xns_container_add(container, "--rm");
+    }
+
+    /* Launchers pass their standard input to a rank. */
+    if (!xns_container_option(container, "-i --interactive")) {
+        xns_container_add(container, "--interactive");
+    }
+
+    if (!xns_container_option(container, "--net --network --pod")) {
+        xns_container_add(container, "--network=host");
+    }
+}
+
+void xns_engine_keep_user(xns_container_t *container)
+{
+    if (!xns_container_option(container, "-u --user")) {
+        xns_container_add(container, "--user=%u:%u", geteuid(), getegid());
+    }
+}
+
+bool xns_engine_enable_init(xns_container_t *container)
+{
+    const char *pid = xns_container_option(container, "--pid");
+
+    if (xns_engine_is_off(xns_container_option(container, "--init")) ||
+        ((pid != NULL) && (*pid != '\0') && !g_str_equal(pid, "private"))) {
+        return false;
+    }
+
+    xns_container_add(container, "--init");
+    return true;
+}
+
+void xns_engine_skip_entrypoint(xns_container_t *container)
+{
+    xns_container_add(container, "--entrypoint=%s",
+                      (char *)container->command->pdata[0]);
+    g_ptr_array_remove_index(container->command, 0);
+}

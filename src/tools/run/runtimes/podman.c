@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+
+#include "engine.h"
+
+#include <unistd.h>
+
+static void xns_podman_add_defaults(xns_container_t *container)
+{
+    xns_engine_add_defaults(container);
+
+    /* PMIx compares uids as numbers, and rootless Podman would make ours 0. */
+    if (geteuid() == 0) {
+        xns_engine_keep_user(container);
+    } else if (!xns_container_option(container,
+                                     "--userns --uidmap --subuidname --pod")) {
+        xns_container_add(container, "--userns=keep-id");
+    }
+}
+
+static bool xns_podman_add_init(xns_container_t *container, const char *program)
+{
+    if (!xns_engine_enable_init(container)) {
+        return false;
+    }
+
+    xns_container_add(container, "--init-path=%s", program);
+    return true;
+}
+
+const xns_runtime_t xns_podman = {
+        .name       = "podman",
+        .usage      = "podman run [OPTION...] IMAGE [COMMAND...]",
+        .programs   = "podman",
+        .verbs      = "run",
+        .options[0] = XNS_ENGINE_SWITCHES
+        " --env-host --http-proxy --no-hostname --no-hosts --passwd "
+        "--read-only-tmpfs --replace --rmi --rootfs --tls-verify "
+        "--unsetenv-all",
+        .other_options   = 1,
+        .image           = XNS_IMAGE_ENDS_OPTIONS,
+        .separators      = ":",
+        .bind            = xns_engine_bind,
+        .forward         = xns_engine_forward,
+        .add_defaults    = xns_podman_add_defaults,
+        .add_init        = xns_podman_add_init,
+        .skip_entrypoint = xns_engine_skip_entrypoint,
+};

@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+
+#include "supervisor.h"
+
+#include "channel.h"
+#include "child.h"
+#include "launcher.h"
+#include "relay.h"
+#include "ucs/sys/identity.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* In the order of precedence: the rank's status is read before the runtime's.
+ */
+enum {
+    XNS_POLL_CHANNEL,
+    XNS_POLL_SIGNALS,
+    XNS_POLL_LISTENER,
+    XNS_POLL_RELAY,
+    XNS_POLL_LAST
+};
+
+typedef struct {
+    struct pollfd fds[XNS_POLL_LAST];
+    xns_child_t runtime;
+    bool rank_ended;
+    int rank_status;
+} xns_supervisor_t;
+
+static void xns_supervisor_close(xns_supervisor_t *self, int index)
+{
+    close(self->fds[index].fd);
+    self->fds[index].fd = -1;
+}
+
+static void xns_supervisor_greet(xns_supervisor_t *self, int lifeline)
+{
+    int channel = accept(self->fds[XNS_POLL_LISTENER].fd, NULL, NULL);
+    int pmi_fd  = xns_launcher_pmi_fd();
+
+    xns_supervisor_close(self, XNS_POLL_LISTENER);
+    self->fds[XNS_POLL_CHANNEL].fd = channel;
+
+    xns_channel_send(channel, XNS_MESSAGE_LIFELINE, 0, lifeline);
+    if (pmi_fd >= 0) {
+        xns_channel_send(channel, XNS_MESSAGE_PMI, 0, pmi_fd);
+    }
+    xns_channel_send(channel, XNS_MESSAGE_UID, geteuid(), -1);
+    xns_channel_send(channel, XNS_MESSAGE_START, xns_ns_inode(0, XNS_NS_NET),
+                     -1);
+}
+
+static void xns_supervisor_receive(xns_supervisor_t *self)
+{
+    xns_message_t message;
+
+    if (!xns_channel_receive(self->fds[XNS_POLL_CHANNEL].fd, &message)) {
+        xns_supervisor_close(self, XNS_POLL_CHANNEL);
+    } else if (message.type == XNS_MESSAGE_RELAY) {
+        self->fds[XNS_POLL_RELAY].fd = message.fd;
+    } else if (message.type == XNS_MESSAGE_STATUS) {
+        self->rank_ended  = true;
+        self->rank_status = (int)message.value;
+    }
+}
+
+/* Not through the runtime: bubblewrap would die of the signal instead. */
+static void xns_supervisor_forward_signal(xns_supervisor_t *self)
+{
+    int channel = self->fds[XNS_POLL_CHANNEL].fd;
+    int signo   = xns_child_next_signal(&self->runtime);
+
+    if ((signo == 0) || self->rank_ended) {
+        return;
+    }
+
+    if (channel >= 0) {
+        xns_channel_send(channel, XNS_MESSAGE_SIGNAL, signo, -1);
+    } else {
+        kill(self->runtime.target, signo);
+    }
+}
+
+static void xns_supervisor_relay(xns_supervisor_t *self)
+{
+    struct sockaddr_in server;
+
+    if (xns_launcher_pmix_address(&server)) {
+        xns_relay_accept(self->fds[XNS_POLL_RELAY].fd, &server);
+    } else {
+        xns_supervisor_close(self, XNS_POLL_RELAY);
+    }
+}
+
+/* Runtimes turn a fatal signal into an exit code; launchers report the two
+ * differently. */
+static _Noreturn void xns_exit_like(int status)
+{
+    sigset_t fatal;
+
+    if (WIFEXITED(status)) {
+        exit(WEXITSTATUS(status));
+    }
+
+    prctl(PR_SET_DUMPABLE, 0); /* The core that matters is the rank's */
+    signal(WTERMSIG(status), SIG_DFL);
+    sigemptyset(&fatal);
+    sigaddset(&fatal, WTERMSIG(status));
+    sigprocmask(SIG_UNBLOCK, &fatal, NULL);
+    raise(WTERMSIG(status));
+    exit(128 + WTERMSIG(status));
+}
+
+void xns_supervise(char **argv, const char *socket_path, int lifeline)
+{
+    xns_supervisor_t self = {.rank_ended = false};
+
+    for (int i = 0; i < XNS_POLL_LAST; ++i) {
+        self.fds[i] = (struct pollfd){.fd = -1, .events = POLLIN};
+    }
+
+    self.fds[XNS_POLL_LISTENER].fd = xns_channel_listen(socket_path);
+    fcntl(xns_launcher_pmi_fd(), F_SETFD, FD_CLOEXEC);
+    xns_child_start(&self.runtime, argv);
+    self.fds[XNS_POLL_SIGNALS].fd = self.runtime.signal_fd;
+
+    while (!self.runtime.ended) {
+        if (poll(self.fds, XNS_POLL_LAST, -1) < 0) {
+            continue;
+        }
+
+        if (self.fds[XNS_POLL_CHANNEL].revents != 0) {
+            xns_supervisor_receive(&self);
+        } else if (self.fds[XNS_POLL_SIGNALS].revents != 0) {
+            xns_supervisor_forward_signal(&self);
+        } else if (self.fds[XNS_POLL_LISTENER].revents != 0) {
+            xns_supervisor_greet(&self, lifeline);
+            unlink(socket_path);
+        } else {
+            xns_supervisor_relay(&self);
+        }
+    }
+
+    xns_exit_like(self.rank_ended ? self.rank_status : self.runtime.status);
+}
