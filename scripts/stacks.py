@@ -1,0 +1,115 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The MPI stacks and kinds of isolation that tests, demo and benchmarks run on."""
+
+import os
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+Argv = Sequence[str | Path]
+
+_CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+CONDA = Path(os.environ.get("XNS_CONDA", _CACHE / "ucx-xns/conda"))
+
+#: Makes Open MPI use stock UCX, for a job that does not go through `xns run`.
+STOCK_UCX = {
+    "OMPI_MCA_pml": "ucx",
+    "OMPI_MCA_osc": "ucx",
+    "OMPI_MCA_opal_common_ucx_tls": "any",
+    "OMPI_MCA_opal_common_ucx_devices": "any",
+    "MPIR_CVAR_NOLOCAL": "1",
+}
+
+
+@dataclass(frozen=True)
+class Stack:
+    """An MPI library, with the UCX that it was built for."""
+
+    name: str
+    title: str
+    compiler: Path
+    launcher: Argv
+
+    @property
+    def from_conda(self) -> bool:
+        return self.compiler.is_relative_to(CONDA)
+
+    def compile(self, output: Path, *arguments: str | Path) -> Path:
+        # conda-forge's wrapper would look for conda-forge's compiler.
+        subprocess.run(
+            [self.compiler, "-O2", "-D_GNU_SOURCE", "-o", output, *arguments],
+            env=os.environ | {"OMPI_CC": "gcc"},
+            check=True,
+        )
+        return output
+
+    def launch(self, ranks: int, command: Argv) -> Argv:
+        return [*self.launcher, "-n", str(ranks), *command]
+
+
+_OMPI = ["--allow-run-as-root", "--oversubscribe"]
+OMPI4 = Stack(
+    "ompi4",
+    "Open MPI 4",
+    Path("/usr/bin/mpicc.openmpi"),
+    ["/usr/bin/mpirun.openmpi", *_OMPI],
+)
+OMPI5 = Stack(
+    "ompi5",
+    "Open MPI 5",
+    CONDA / "ompi5/bin/mpicc",
+    [CONDA / "ompi5/bin/mpirun", *_OMPI],
+)
+MPICH = Stack(
+    "mpich",
+    "MPICH",
+    Path("/usr/bin/mpicc.mpich"),
+    ["/usr/bin/mpiexec.mpich", "-iface", "lo"],
+)
+STACKS = (OMPI4, OMPI5, MPICH)
+
+
+@dataclass(frozen=True)
+class Isolation:
+    """The namespaces that each rank has to itself, named as in /proc/self/ns."""
+
+    name: str
+    namespaces: Sequence[str]
+    bwrap_options: Sequence[str]
+
+    def wrap(self, command: Argv, shared_dir: Path) -> Argv:
+        """`command` in its own container, which `xns run` sees as a plain program."""
+        if not self.namespaces:
+            return command
+        return [
+            *("env", "bwrap", "--die-with-parent", "--dev-bind", "/", "/"),
+            *self.bwrap_options,
+            *("--bind", shared_dir, shared_dir),
+            *command,
+        ]
+
+
+_PID = ["--unshare-user", "--unshare-pid", "--as-pid-1", "--proc", "/proc"]
+HOST = Isolation("host", [], [])
+USER = Isolation("user", ["user"], ["--unshare-user"])
+USER_PID = Isolation("user+pid", ["user", "pid"], _PID)
+FULL = Isolation(
+    "full",
+    ["user", "pid", "ipc", "uts", "mnt"],
+    [*_PID, "--unshare-ipc", "--unshare-uts", "--tmpfs", "/dev/shm"],
+)
+ISOLATIONS = (HOST, USER, USER_PID, FULL)
+
+
+def private_network(command: Argv, setup: str = "true") -> Argv:
+    """`command` with only a loopback device, after a shell has run `setup`.
+
+    `setup` may mount: the mount namespace is private too.
+    """
+    unshare, drop = ["unshare", "--net", "--mount"], []
+    if os.geteuid() != 0:
+        unshare += ["--map-current-user", "--keep-caps"]
+        drop = ["setpriv", "--inh-caps=-all", "--ambient-caps=-all"]
+    script = f'PATH=$PATH:/usr/sbin ip link set lo up; {setup}; exec "$@"'
+    return [*unshare, "sh", "-ec", script, "sh", *drop, *command]
