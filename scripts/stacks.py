@@ -22,7 +22,7 @@ STOCK_UCX = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Stack:
     """An MPI library, with the UCX that it was built for."""
 
@@ -70,7 +70,7 @@ MPICH = Stack(
 STACKS = (OMPI4, OMPI5, MPICH)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Isolation:
     """The namespaces that each rank has to itself, named as in /proc/self/ns."""
 

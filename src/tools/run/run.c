@@ -43,6 +43,7 @@ typedef struct {
     char **argv;
 
     char *job_dir;
+    char *inner_job_dir; /* Its path in the container */
     char *shared_dir;
     char *socket_path;       /* NULL unless xns-init is in the container */
     GPtrArray *mount_points; /* Files to create in the job's directory */
@@ -115,8 +116,6 @@ static void xns_run_choose_dirs(xns_run_t *run)
     } else {
         run->shared_dir = g_canonicalize_filename(named, NULL);
     }
-
-    xns_setenv(XNS_DIR_ENV, "%s", run->shared_dir);
 }
 
 /*
@@ -127,24 +126,25 @@ static char *xns_run_mount_file(const xns_run_t *run,
                                 xns_container_t *container, const char *source)
 {
     g_autofree char *name = g_path_get_basename(source);
-    char *target          = g_build_filename(run->job_dir, name, NULL);
+    char *target          = g_build_filename(run->inner_job_dir, name, NULL);
 
     xns_container_bind(container, source, target, XNS_BIND_READ_ONLY);
-    g_ptr_array_add(run->mount_points, target);
+    g_ptr_array_add(run->mount_points,
+                    g_build_filename(run->job_dir, name, NULL));
     return target;
 }
 
-static void xns_run_mount_dirs(const xns_run_t *run, xns_container_t *container)
+static void xns_run_mount_dirs(xns_run_t *run, xns_container_t *container)
 {
+    g_autofree char *inner_shared_dir =
+            xns_container_share_dir(container, run->shared_dir);
     const char *launcher_dir = xns_launcher_dir();
 
-    if (!g_str_equal(run->shared_dir, run->job_dir)) {
-        xns_container_bind(container, run->shared_dir, run->shared_dir,
-                           XNS_BIND_WRITABLE);
-    }
-
-    xns_container_bind(container, run->job_dir, run->job_dir,
-                       XNS_BIND_WRITABLE);
+    xns_setenv(XNS_DIR_ENV, "%s", inner_shared_dir);
+    run->inner_job_dir =
+            g_str_equal(run->shared_dir, run->job_dir)
+                    ? g_strdup(inner_shared_dir)
+                    : xns_container_share_dir(container, run->job_dir);
 
     if (launcher_dir != NULL) {
         xns_container_bind(container, launcher_dir, launcher_dir,
@@ -168,10 +168,10 @@ static void xns_run_mount_fabric(const xns_run_t *run,
     }
 
     for (char **path = libraries; *path != NULL; ++path) {
-        xns_run_mount_file(run, container, *path);
+        g_free(xns_run_mount_file(run, container, *path));
     }
 
-    xns_setenv(XNS_FABRIC_ENV, "%s", run->job_dir);
+    xns_setenv(XNS_FABRIC_ENV, "%s", run->inner_job_dir);
 }
 
 static bool xns_run_add_init(const xns_run_t *run, xns_container_t *container)
@@ -189,7 +189,7 @@ static bool xns_run_add_init(const xns_run_t *run, xns_container_t *container)
     }
 
     g_ptr_array_insert(container->command, 0,
-                       g_strdup(xns_run_mount_file(run, container, init)));
+                       xns_run_mount_file(run, container, init));
     return true;
 }
 
@@ -222,8 +222,10 @@ static void xns_run_do_without_init(const xns_run_t *run,
 
 static char **xns_run_edit_container(xns_run_t *run, const char *plugin)
 {
-    const xns_runtime_t *runtime = xns_runtime_find(run->argv[0]);
-    xns_container_t *container   = xns_container_parse(run->argv);
+    const xns_runtime_t *runtime  = xns_runtime_find(run->argv[0]);
+    xns_container_t *container    = xns_container_parse(run->argv);
+    g_autofree char *inner_plugin = NULL;
+    g_autofree char *socket_name  = NULL;
     char **argv;
 
     if (container == NULL) {
@@ -236,17 +238,18 @@ static char **xns_run_edit_container(xns_run_t *run, const char *plugin)
     }
 
     xns_run_mount_dirs(run, container);
-    plugin = xns_run_mount_file(run, container, plugin);
+    inner_plugin = xns_run_mount_file(run, container, plugin);
     if (run->host_fabric) {
         xns_run_mount_fabric(run, container);
     }
 
     if (xns_run_add_init(run, container)) {
-        run->socket_path = g_strdup_printf("%s/rank-%016" PRIx64 ".sock",
-                                           run->job_dir, xns_random_id());
-        xns_setenv(XNS_CHANNEL_ENV, "%s", run->socket_path);
+        socket_name =
+                g_strdup_printf("rank-%016" PRIx64 ".sock", xns_random_id());
+        run->socket_path = g_build_filename(run->job_dir, socket_name, NULL);
+        xns_setenv(XNS_CHANNEL_ENV, "%s/%s", run->inner_job_dir, socket_name);
     } else {
-        xns_run_do_without_init(run, container, plugin);
+        xns_run_do_without_init(run, container, inner_plugin);
     }
 
     if (runtime->forward != NULL) {
@@ -351,6 +354,7 @@ int xns_run_main(int argc, char **argv)
     if (xns_runtime_find(run.argv[0]) != NULL) {
         command = xns_run_edit_container(&run, plugin);
     } else {
+        xns_setenv(XNS_DIR_ENV, "%s", run.shared_dir);
         xns_settings_preload(plugin);
         xns_settings_apply(false);
         command = g_strdupv(run.argv);

@@ -287,6 +287,17 @@ void xns_container_bind(xns_container_t *container, const char *source,
     container->runtime->bind(container, source, target, mode);
 }
 
+char *xns_container_share_dir(xns_container_t *container, const char *path)
+{
+    const char *prefix = container->runtime->shm_prefix;
+    char *target = ((prefix != NULL) && g_str_has_prefix(path, "/dev/shm"))
+                           ? g_strconcat(prefix, path, NULL)
+                           : g_strdup(path);
+
+    xns_container_bind(container, path, target, XNS_BIND_WRITABLE);
+    return target;
+}
+
 void xns_container_replace_command(xns_container_t *container, char **argv)
 {
     xns_container_set_command(container, argv);

@@ -44,6 +44,10 @@ typedef struct {
 
     const char *separators; /* Characters that a mounted path cannot contain */
 
+    /* For a runtime that cannot mount below /dev/shm: a prefix for such paths
+     */
+    const char *shm_prefix;
+
     void (*bind)(xns_container_t *container, const char *source,
                  const char *target, xns_bind_mode_t mode);
 
@@ -102,6 +106,12 @@ void xns_container_add(xns_container_t *container, const char *format, ...)
 /** Mount a host path. Exits if the runtime has no way to spell it. */
 void xns_container_bind(xns_container_t *container, const char *source,
                         const char *target, xns_bind_mode_t mode);
+
+/**
+ * Mount a host directory, writable, at its own path if the runtime allows.
+ * Returns the path in the container, to be freed with g_free().
+ */
+char *xns_container_share_dir(xns_container_t *container, const char *path);
 
 /** Run @a argv instead of the command and of the image's entry point. */
 void xns_container_replace_command(xns_container_t *container, char **argv);

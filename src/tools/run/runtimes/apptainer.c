@@ -79,6 +79,7 @@ const xns_runtime_t xns_apptainer = {
                 "--scratch --security --tmpdir -W --workdir",
         .image           = XNS_IMAGE_ENDS_OPTIONS,
         .separators      = ":,",
+        .shm_prefix      = "/.xns", /* Under --contain */
         .bind            = xns_apptainer_bind,
         .forward         = xns_apptainer_forward,
         .add_defaults    = xns_apptainer_add_defaults,

@@ -1,0 +1,141 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""A node to run jobs on: a private network and /dev/shm, open to inspection."""
+
+import os
+import pathlib
+import re
+import shlex
+import signal
+import subprocess
+import time
+
+import stacks
+
+# UCX may wire up a TCP lane that it never uses, and PMIx answers late questions.
+# The small messages of our lightest job alone are ten times this.
+MAX_CONTROL_BYTES_PER_RANK = 8 * 1024
+
+
+def loopback_bytes(output, ranks):
+    """From the output of one of our programs, which must have passed, quietly."""
+    match = re.fullmatch(
+        rf"(?:\d+ ranks shared a window\s+)?"
+        rf"passed on {ranks} ranks with (\d+) bytes on loopback\s+",
+        output,
+    )
+    assert match, output
+    return int(match[1])
+
+
+def wait_until(condition, what, timeout=30):
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting until {what}"
+        time.sleep(0.02)
+    return result
+
+
+class Node:
+    """Namespaces that last as long as the `with` block, and all run in them."""
+
+    def __init__(self, setup="true"):
+        self._holder = subprocess.Popen(
+            stacks.private_network(
+                ["sh", "-c", "echo; exec cat"],
+                f"mount -t tmpfs -o mode=1777 tmpfs /dev/shm; {setup}",
+            ),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        assert self._holder.stdout.readline(), "cannot make namespaces"
+        self.pid = self._holder.pid
+        self._proc = pathlib.Path(f"/proc/{self.pid}")
+        self.as_user = []
+        self.env = {
+            "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
+            "HOME": "/nonexistent",
+            "USER": "nobody",
+            "UCX_NET_DEVICES": "lo",
+        }
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        for pid in self.processes():
+            try:
+                os.kill(pid, signal.SIGKILL)
+            except ProcessLookupError:
+                pass
+        self._holder.communicate()
+
+    def path(self, path):
+        """The name here of a file of the node's."""
+        return self._proc / "root" / str(path).lstrip("/")
+
+    def processes(self):
+        """What runs in the node's network or mount namespace, by pid."""
+        names = ("ns/net", "ns/mnt")
+        ours = {os.readlink(self._proc / name) for name in names}
+        found = {}
+        for proc in pathlib.Path("/proc").glob("[0-9]*"):
+            try:
+                if ours & {os.readlink(proc / name) for name in names}:
+                    found[int(proc.name)] = (proc / "comm").read_text().strip()
+            except OSError:
+                continue
+        del found[self.pid]
+        return found
+
+    def files(self):
+        """What is in /dev/shm."""
+        root = self.path("/dev/shm")
+        return sorted(str(path.relative_to(root)) for path in root.rglob("*"))
+
+    def received_bytes(self, device="lo"):
+        table = (self._proc / "net/dev").read_text()
+        return int(re.search(rf"\b{device}: *(\d+)", table)[1])
+
+    def enter(self):
+        """The words that run a command on the node, as its owner."""
+        user = [] if os.geteuid() == 0 else ["--user", "--preserve-credentials"]
+        return ["nsenter", f"--target={self.pid}", "--net", "--mount", *user]
+
+    def start(self, command, env=None, **options):
+        options = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.STDOUT,
+        } | options
+        return subprocess.Popen(
+            [*self.enter(), *self.as_user, *command],
+            env=self.env | {name: str(value) for name, value in (env or {}).items()},
+            text=True,
+            **options,
+        )
+
+    def run(self, command, env=None, status=0, timeout=90, input=""):
+        """Run a command to its end, and return all that it printed."""
+        process = self.start(command, env, stdin=subprocess.PIPE)
+        try:
+            output = process.communicate(input, timeout)[0]
+        except subprocess.TimeoutExpired as hang:
+            process.kill()
+            raise AssertionError(f"{_quote(command)} hung:\n{hang.output}") from None
+        assert status in (None, process.returncode), (
+            f"{_quote(command)} ended with {process.returncode}:\n{output}"
+        )
+        return output
+
+    def run_job(self, command, ranks, env=None):
+        """Run one of our programs: it passes, quietly, off TCP, and leaves nothing."""
+        print(_quote(command))
+        files = self.files()
+        output = self.run(command, env)
+        assert loopback_bytes(output, ranks) < ranks * MAX_CONTROL_BYTES_PER_RANK
+        assert self.files() == files
+        return output
+
+
+def _quote(command):
+    return shlex.join(map(str, command))
