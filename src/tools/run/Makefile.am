@@ -44,3 +44,6 @@ pkglibexec_PROGRAMS += xns-init
 xns_init_SOURCES     = $(xns_run_common_sources) src/tools/run/init.c
 xns_init_LDADD       = libxns_core.la
 xns_init_LDFLAGS     = -all-static
+
+# scripts/make-tarball points the command at the libraries that it packs.
+xns_LDFLAGS = $(XNS_COMMAND_LDFLAGS)

@@ -101,6 +101,12 @@ static void xns_init_environment(const char *job_dir)
     xns_settings_preload(path);
     xns_settings_apply(true);
 
+    /* Without the server's directory, PMIx has to send the job's data. */
+    if ((xns_launcher_dir() != NULL) &&
+        (access(xns_launcher_dir(), X_OK) < 0)) {
+        setenv("PMIX_MCA_gds", "hash", 0);
+    }
+
     if (getenv(XNS_FABRIC_ENV) == NULL) {
         return;
     }

@@ -148,7 +148,7 @@ static void xns_run_mount_dirs(xns_run_t *run, xns_container_t *container)
 
     if (launcher_dir != NULL) {
         xns_container_bind(container, launcher_dir, launcher_dir,
-                           XNS_BIND_WRITABLE);
+                           XNS_BIND_IF_POSSIBLE);
     }
 
     if (g_file_test(XNS_FABRIC_DEVICES, G_FILE_TEST_IS_DIR)) {

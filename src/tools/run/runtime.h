@@ -21,6 +21,7 @@
 typedef enum {
     XNS_BIND_READ_ONLY,
     XNS_BIND_WRITABLE,
+    XNS_BIND_IF_POSSIBLE, /* Writable, unless there can be no mount point */
     XNS_BIND_DEVICE
 } xns_bind_mode_t;
 

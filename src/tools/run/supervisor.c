@@ -18,6 +18,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* How long a signal waits for the container to start */
+#define XNS_HOLD_SIGNALS_MS 5000
+
 /* In the order of precedence: the rank's status is read before the runtime's.
  */
 enum {
@@ -31,6 +34,8 @@ enum {
 typedef struct {
     struct pollfd fds[XNS_POLL_LAST];
     xns_child_t runtime;
+    sigset_t held;
+    bool holding;
     bool rank_ended;
     int rank_status;
 } xns_supervisor_t;
@@ -72,21 +77,38 @@ static void xns_supervisor_receive(xns_supervisor_t *self)
     }
 }
 
-/* Not through the runtime: bubblewrap would die of the signal instead. */
-static void xns_supervisor_forward_signal(xns_supervisor_t *self)
+/*
+ * A signal goes to xns-init, and waits for it if need be: bubblewrap would die
+ * of it, and Podman would exit with 0 and leave a half-made container.
+ */
+static void xns_supervisor_catch_signal(xns_supervisor_t *self)
+{
+    int signo = xns_child_next_signal(&self->runtime);
+
+    if ((signo != 0) && !self->rank_ended) {
+        sigaddset(&self->held, signo);
+        self->holding = true;
+    }
+}
+
+static void xns_supervisor_pass_signals(xns_supervisor_t *self)
 {
     int channel = self->fds[XNS_POLL_CHANNEL].fd;
-    int signo   = xns_child_next_signal(&self->runtime);
 
-    if ((signo == 0) || self->rank_ended) {
-        return;
+    for (int signo = 1; signo < NSIG; ++signo) {
+        if (sigismember(&self->held, signo) != 1) {
+            continue;
+        }
+
+        if (channel >= 0) {
+            xns_channel_send(channel, XNS_MESSAGE_SIGNAL, signo, -1);
+        } else {
+            kill(self->runtime.target, signo);
+        }
     }
 
-    if (channel >= 0) {
-        xns_channel_send(channel, XNS_MESSAGE_SIGNAL, signo, -1);
-    } else {
-        kill(self->runtime.target, signo);
-    }
+    sigemptyset(&self->held);
+    self->holding = false;
 }
 
 static void xns_supervisor_relay(xns_supervisor_t *self)
@@ -122,7 +144,9 @@ static _Noreturn void xns_exit_like(int status)
 void xns_supervise(char **argv, const char *socket_path, int lifeline)
 {
     xns_supervisor_t self = {.rank_ended = false};
+    int ready;
 
+    sigemptyset(&self.held);
     for (int i = 0; i < XNS_POLL_LAST; ++i) {
         self.fds[i] = (struct pollfd){.fd = -1, .events = POLLIN};
     }
@@ -133,19 +157,26 @@ void xns_supervise(char **argv, const char *socket_path, int lifeline)
     self.fds[XNS_POLL_SIGNALS].fd = self.runtime.signal_fd;
 
     while (!self.runtime.ended) {
-        if (poll(self.fds, XNS_POLL_LAST, -1) < 0) {
+        ready = poll(self.fds, XNS_POLL_LAST,
+                     self.holding ? XNS_HOLD_SIGNALS_MS : -1);
+        if (ready < 0) {
             continue;
         }
 
         if (self.fds[XNS_POLL_CHANNEL].revents != 0) {
             xns_supervisor_receive(&self);
         } else if (self.fds[XNS_POLL_SIGNALS].revents != 0) {
-            xns_supervisor_forward_signal(&self);
+            xns_supervisor_catch_signal(&self);
         } else if (self.fds[XNS_POLL_LISTENER].revents != 0) {
             xns_supervisor_greet(&self, lifeline);
             unlink(socket_path);
-        } else {
+        } else if (ready > 0) {
             xns_supervisor_relay(&self);
+        }
+
+        if (self.holding &&
+            ((ready == 0) || (self.fds[XNS_POLL_CHANNEL].fd >= 0))) {
+            xns_supervisor_pass_signals(&self);
         }
     }
 
