@@ -21,5 +21,5 @@ m4_include([src/uct/configure.m4])
 m4_include([src/tools/configure.m4])
 m4_include([test/configure.m4])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile config/ucx-xns.spec])
 AC_OUTPUT
