@@ -7,6 +7,7 @@
  *   --private=LIST    require that these namespaces differ from the neighbour's
  *   --halfway=HOW     go round twice, and in between shut out cross-memory
  *                     attach: "nondumpable" or "seccomp"
+ *   --linger          once passed, wait to be killed
  */
 
 #include "pattern.h"
@@ -308,7 +309,9 @@ int main(int argc, char **argv)
             {"light", no_argument, NULL, 'l'},
             {"private", required_argument, NULL, 'p'},
             {"halfway", required_argument, NULL, 'h'},
+            {"linger", no_argument, NULL, 'w'},
             {NULL, 0, NULL, 0}};
+    int linger          = 0;
     const char *halfway = NULL;
     uint64_t loopback;
     size_t room;
@@ -326,6 +329,8 @@ int main(int argc, char **argv)
         require(option != '?', "unknown option");
         if (option == 'l') {
             max_size = 2 * MB;
+        } else if (option == 'w') {
+            linger = 1;
         } else if (option == 'p') {
             check_private(optarg);
         } else {
@@ -348,6 +353,13 @@ int main(int argc, char **argv)
     barrier();
     if (rank == 0) {
         report_success(ranks, loopback);
+    }
+
+    fflush(stdout);
+    if (linger) {
+        for (;;) {
+            pause();
+        }
     }
 
     return MPI_Finalize();

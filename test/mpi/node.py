@@ -101,22 +101,22 @@ class Node:
         user = [] if os.geteuid() == 0 else ["--user", "--preserve-credentials"]
         return ["nsenter", f"--target={self.pid}", "--net", "--mount", *user]
 
-    def start(self, command, env=None, **options):
+    def start(self, command, env=None, as_owner=False, **options):
         options = {
             "stdin": subprocess.DEVNULL,
             "stdout": subprocess.PIPE,
             "stderr": subprocess.STDOUT,
         } | options
         return subprocess.Popen(
-            [*self.enter(), *self.as_user, *command],
+            [*self.enter(), *([] if as_owner else self.as_user), *command],
             env=self.env | {name: str(value) for name, value in (env or {}).items()},
             text=True,
             **options,
         )
 
-    def run(self, command, env=None, status=0, timeout=90, input=""):
+    def run(self, command, env=None, status=0, timeout=90, input="", **options):
         """Run a command to its end, and return all that it printed."""
-        process = self.start(command, env, stdin=subprocess.PIPE)
+        process = self.start(command, env, stdin=subprocess.PIPE, **options)
         try:
             output = process.communicate(input, timeout)[0]
         except subprocess.TimeoutExpired as hang:

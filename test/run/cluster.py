@@ -37,7 +37,7 @@ for dir in bin lib lib64 sbin; do ln -s usr/$dir $dir; done
 cp -R /etc/alternatives /etc/openmpi /etc/ld.so.cache /etc/passwd /etc/group etc
 cp -R /etc/libibverbs.d etc
 touch etc/hosts etc/resolv.conf
-tar -c . | podman import --quiet - {IMAGE}
+tar -cf {ROOT}.tar .
 """
 
 
@@ -76,6 +76,11 @@ class UserNode(Node):
 
     def make_image(self):
         self.run(["sh", "-ec", _MAKE_IMAGE, "sh", *MOUNTS])
+        self.import_image()
+
+    def import_image(self, *instructions):
+        changes = [f"--change={line}" for line in instructions]
+        self.run([*PODMAN, "import", *changes, f"{ROOT}.tar", IMAGE])
 
     def containers(self):
         return self.run([*PODMAN, "ps", "--all", "--quiet"]).split()

@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: BSD-3-Clause
+import pytest
+from run import cluster
+
+
+@pytest.fixture
+def user_node():
+    with cluster.UserNode() as node:
+        node.make_image()
+        yield node

@@ -1,0 +1,117 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Two nodes with two isolated ranks each: xns within a node, a network between."""
+
+import os
+import pathlib
+import re
+import shlex
+import uuid
+
+import guest
+import paths
+import pytest
+import stacks
+from mpi import programs
+from mpi.node import Node
+
+ADDRESSES = ("192.0.2.1", "192.0.2.2")
+
+# It keeps /proc, and with it the node's boot id.
+CONTAINER = [
+    *(paths.XNS, "run", "bwrap", "--unshare-all", "--share-net"),
+    *("--ro-bind", "/", "/", "--dev", "/dev"),
+]
+
+
+def rank(stack):
+    program = programs.build(stack, "messages")
+    return [*CONTAINER, program, "--light", "--private=user,pid,ipc,uts,mnt"]
+
+
+def own_boot_id():
+    return (
+        f"echo {uuid.uuid4()} >/dev/shm/id; "
+        "mount --bind /dev/shm/id /proc/sys/kernel/random/boot_id"
+    )
+
+
+def write_remote_shell(path, node):
+    """Stands in for ssh: runs its last arguments on `node`."""
+    path.write_text(f"""#!/bin/sh
+while [ "$1" != {ADDRESSES[1]} ]; do shift; done; shift
+exec {shlex.join(node.enter())} unshare --uts sh -c "hostname second; $*"
+""")
+    path.chmod(0o755)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to join two networks")
+@programs.each_stack
+def test_tcp_between_nodes(stack, tmp_path):
+    hosts = ",".join(f"{address}:2" for address in ADDRESSES)
+    shell = tmp_path / "shell"
+    if stack is stacks.MPICH:
+        options = ["-launcher", "rsh", "-launcher-exec", shell, "-hosts", hosts]
+    else:
+        options = ["--mca", "plm_rsh_agent", shell, "--host", hosts]
+        options += ["--bind-to", "none", "--mca", "mpi_yield_when_idle", "1"]
+
+    with Node(own_boot_id()) as first, Node(own_boot_id()) as second:
+        first.run(f"ip link add wire type veth peer wire netns {second.pid}".split())
+        for node, address in zip((first, second), ADDRESSES, strict=True):
+            node.run(f"ip address add {address}/24 dev wire".split())
+            node.run("ip link set wire up".split())
+        write_remote_shell(shell, second)
+
+        job = stack.launch(4, rank(stack))
+        job = [job[0], *options, *job[1:]]
+        first.run_job(job, 4, {"UCX_NET_DEVICES": "wire", "TMPDIR": tmp_path})
+
+        # Neighbours exchange 7 MB, and Open MPI 5 gives each rank 0.2 MB.
+        assert second.received_bytes("lo") < 2**20
+        assert second.received_bytes("wire") > 7 * 2**20
+        assert second.files() == ["id"]
+
+
+@pytest.fixture(scope="module")
+def machine():
+    with guest.boot() as machine:
+        yield machine
+
+
+def run_in(machine, command, env=""):
+    result = machine.run(f"{env} {shlex.join(map(str, command))} 2>&1", timeout=120)
+    assert result.returncode == 0, result.stdout
+    return result.stdout
+
+
+@pytest.mark.extra
+def test_verbs_between_nodes(machine):
+    # The two share the guest's one RDMA device, which leaves UCX no TCP device.
+    enter_node = """
+node=/var/tmp/node$((PMIX_RANK / 2))
+mount --bind $node /dev/shm
+mount --bind $node/id /proc/sys/kernel/random/boot_id
+exec "$@"
+"""
+    for node in ("/var/tmp/node0", "/var/tmp/node1"):
+        run_in(machine, ["sh", "-c", f"mkdir {node}; echo {uuid.uuid4()} >{node}/id"])
+    command = ["unshare", "--mount", "sh", "-ec", enter_node, "sh", *rank(stacks.OMPI5)]
+    output = run_in(
+        machine,
+        stacks.OMPI5.launch(4, command),
+        "UCX_NET_DEVICES=rxe0:1 UCX_LOG_LEVEL=info",
+    )
+
+    assert "passed on 4 ranks" in output and not re.search("WARN|ERROR", output)
+    lanes = re.findall(r"(intra|inter)-node cfg#\d+ +tag\((\w+)/", output)
+    assert {lane for scope, lane in lanes if scope == "intra"} == {"xns"}, output
+    assert {lane for scope, lane in lanes if scope == "inter"} == {"rc_verbs"}, output
+
+
+@pytest.mark.extra
+def test_host_fabric_serves_an_image_without_providers(machine):
+    providers = next(pathlib.Path("/usr/lib").glob("*/libibverbs"))
+    image = [*CONTAINER[2:], "--tmpfs", providers, "--tmpfs", "/etc/libibverbs.d"]
+    command = [*image, "ibv_devices"]
+    assert "rxe0" not in run_in(machine, [paths.XNS, "run", *command])
+    assert "rxe0" in run_in(machine, [paths.XNS, "run", "--host-fabric", *command])

@@ -1,0 +1,133 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Real Slurm, with two slurmd on one node's loopback.
+
+Debian builds Slurm's PMIx plugin without UCX. To test the step daemons' own
+connection, set XNS_TEST_SLURM_PLUGINS to a directory with an mpi_pmix.so that
+was configured --with-ucx. XNS_TEST_REPEATS is then the number of jobs.
+"""
+
+import contextlib
+import os
+import pathlib
+import re
+import shutil
+import socket
+
+import paths
+import pytest
+import stacks
+from mpi import programs
+from mpi.node import loopback_bytes, wait_until
+from run import cluster
+
+pytestmark = pytest.mark.extra
+
+DIR = pathlib.Path("/run/slurm")
+HOST = socket.gethostname()
+UCX_PLUGINS = os.environ.get("XNS_TEST_SLURM_PLUGINS")
+
+# Each slurmd needs a TmpFS of its own, or their steps collide.
+CONFIGURATION = f"""
+ClusterName=test
+SlurmctldHost={HOST}(127.0.0.1)
+SlurmUser=root
+AuthInfo=socket={DIR}/munge.socket
+StateSaveLocation={DIR}
+SlurmdSpoolDir={DIR}/%n
+TmpFS=/tmp/%n
+SlurmctldPidFile={DIR}/slurmctld.pid
+SlurmdPidFile={DIR}/%n.pid
+SlurmctldLogFile={DIR}/slurmctld.log
+SlurmdLogFile={DIR}/%n.log
+ProctrackType=proctrack/linuxproc
+CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
+SlurmdParameters=config_overrides
+MailProg=/bin/true
+PluginDir={DIR}/plugins:{next(pathlib.Path("/usr/lib").glob("*/slurm-wlm"), "")}
+NodeName=n1 NodeHostname={HOST} NodeAddr=127.0.0.1 Port=17001 CPUs=2
+NodeName=n2 NodeHostname={HOST} NodeAddr=127.0.0.1 Port=17002 CPUs=2
+PartitionName=all Nodes=n[1-2] Default=YES State=UP
+"""
+
+# getaddrinfo() answers only if there is an address other than 127.0.0.1.
+SETUP = f"""
+ip address add 127.0.0.2/8 dev lo
+mkdir -p {DIR}/n1 {DIR}/n2 {DIR}/plugins
+mkdir -m 1777 /tmp/n1 /tmp/n2
+"""
+
+MUNGE = f"""
+mungekey --create --keyfile={DIR}/munge.key
+munged --key-file={DIR}/munge.key --socket={DIR}/munge.socket \\
+    --pid-file={DIR}/munge.pid --log-file={DIR}/munge.log --seed-file={DIR}/munge.seed
+"""
+
+
+@contextlib.contextmanager
+def slurm(plugins=None, slurmd_env=None):
+    with cluster.UserNode(SETUP + "true") as node:
+        node.path(DIR / "slurm.conf").write_text(CONFIGURATION)
+        if plugins:
+            shutil.copytree(plugins, node.path(DIR / "plugins"), dirs_exist_ok=True)
+        node.env["SLURM_CONF"] = str(DIR / "slurm.conf")
+        node.run(["sh", "-ec", f"{MUNGE} slurmctld -c"], as_owner=True)
+        for name in ("n1", "n2"):
+            node.run(["slurmd", "-N", name], slurmd_env, as_owner=True)
+        wait_until(
+            lambda: node.run(["sinfo", "-ho", "%D %t"], status=None) == "2 idle\n",
+            "both nodes are idle",
+        )
+        yield node
+
+
+@pytest.fixture(scope="module")
+def node():
+    with slurm() as node:
+        node.make_image()
+        yield node
+
+
+@pytest.mark.parametrize("runtime", ["podman", "charliecloud", "bwrap"])
+@pytest.mark.parametrize(
+    ("stack", "mpi"),
+    [(stacks.OMPI4, "pmix"), (stacks.OMPI5, "pmix"), (stacks.MPICH, "pmi2")],
+    ids=lambda value: getattr(value, "name", value),
+)
+def test_ranks(node, stack, mpi, runtime):
+    container, private = cluster.RUNTIMES[runtime]
+    command = [programs.build(stack, "messages"), "--light", f"--private={private}"]
+    srun = ["srun", "--quiet", f"--mpi={mpi}", "--nodes=1", "--ntasks=2"]
+    node.run_job([*srun, paths.XNS, "run", *container, *command], 2)
+
+
+@pytest.mark.skipif(not UCX_PLUGINS, reason="needs XNS_TEST_SLURM_PLUGINS")
+def test_step_daemons_connect_over_xns():
+    daemon_env = {
+        "LD_PRELOAD": paths.PLUGIN,
+        "SLURM_UCX_TLS": "xns,self",
+        "UCX_LOG_LEVEL": "info",
+        "UCX_LOG_FILE": DIR / "ucx.%p.log",
+    }
+    job_env = {
+        "SLURM_PMIX_DIRECT_CONN_UCX": "true",
+        "SLURM_PMIX_DIRECT_CONN_EARLY": "true",
+        "UCX_TLS": "tcp,self",
+    }
+    srun = ["srun", "--quiet", "--mpi=pmix", "--nodes=2", "--ntasks=2"]
+    command = [paths.XNS, "run", programs.build(stacks.OMPI4, "messages"), "--light"]
+
+    with slurm(UCX_PLUGINS, daemon_env) as node:
+        for _ in range(int(os.environ.get("XNS_TEST_REPEATS", "1"))):
+            output = node.run([*srun, *command], job_env)
+            assert loopback_bytes(output, 2) > 2**20, "the job is to be on TCP"
+
+            wait_until(lambda: "slurmstepd" not in node.processes().values(), "it ends")
+            logs = list(node.path(DIR).glob("ucx.*.log"))
+            assert len(logs) == 2
+            for log in logs:
+                text = log.read_text()
+                assert "tag(xns/" in text and not re.search("WARN|ERROR|tcp/", text), (
+                    text
+                )
+                log.unlink()
+            assert node.files() == []
