@@ -113,7 +113,7 @@ def run(node: cluster.UserNode, application: Application, way: str) -> str:
     prefix, env = WAYS[way]
     job = stacks.OMPI4.launch(2, [*prefix, *application.command.split()])
     start = time.monotonic()
-    output: str = node.run(["env", "-C", WORK, *job], {"TMPDIR": WORK, **env})
+    output = node.run(["env", "-C", WORK, *job], {"TMPDIR": WORK, **env})
     output += f"\nwall {time.monotonic() - start}\n"
     for name in ("result", "hpccoutf.txt"):
         if (file := node.path(WORK / name)).exists():

@@ -14,6 +14,7 @@ BWRAP = "bwrap --unshare-all --share-net --ro-bind / / --dev /dev --proc /proc"
 
 
 def one_way_microseconds(xns: str | None, size: int) -> float:
+    settings: dict[str, str] = {} if xns else stacks.STOCK_UCX
     with tempfile.TemporaryDirectory() as scratch:
         table = Path(scratch, "table")
         rank: stacks.Argv = [
@@ -24,7 +25,7 @@ def one_way_microseconds(xns: str | None, size: int) -> float:
         ]
         job = subprocess.run(
             stacks.private_network(stacks.OMPI4.launch(2, rank)),
-            env=os.environ | {"TMPDIR": scratch} | ({} if xns else stacks.STOCK_UCX),
+            env=os.environ | {"TMPDIR": scratch} | settings,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

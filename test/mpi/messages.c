@@ -35,33 +35,33 @@ static size_t max_size = 64 * MB;
 static uint8_t *outbox, *inbox;
 static uint64_t serial; /* The same on all ranks */
 
-/* MPICH spins in MPI_Wait even when ranks outnumber cores. */
-static void wait_all(int count, MPI_Request *requests, MPI_Status *statuses)
+/* MPICH spins in MPI_Waitall even when ranks outnumber cores. */
+static void yield_until_done(int count, const MPI_Request *requests)
 {
     int done;
 
-    for (;;) {
-        MPI_Testall(count, requests, &done, statuses);
-        if (done) {
-            return;
+    for (int i = 0; i < count; i += done) {
+        MPI_Request_get_status(requests[i], &done, MPI_STATUS_IGNORE);
+        if (!done) {
+            sched_yield();
         }
-        sched_yield();
     }
 }
 
-static void wait_for(MPI_Request *request)
+static void wait_all(int count, MPI_Request *requests, MPI_Status *statuses)
 {
-    MPI_Status status;
-
-    wait_all(1, request, &status);
+    yield_until_done(count, requests);
+    MPI_Waitall(count, requests, statuses);
 }
 
 static void barrier(void)
 {
     MPI_Request request;
+    int done;
 
     MPI_Ibarrier(MPI_COMM_WORLD, &request);
-    wait_for(&request);
+    yield_until_done(1, &request);
+    MPI_Test(&request, &done, MPI_STATUS_IGNORE);
 }
 
 static void exchange(int target, int source, size_t size)
@@ -176,7 +176,7 @@ static void check_flood(void)
             guard_set(inbox, flood_size(tag));
             MPI_Irecv(inbox, flood_size(tag), MPI_BYTE, peer, tag,
                       MPI_COMM_WORLD, &request);
-            wait_for(&request);
+            wait_all(1, &request, statuses);
             guard_check("an unexpected message", inbox, flood_size(tag),
                         pattern_seed(peer, rank, serial + tag));
         }

@@ -8,15 +8,22 @@ import shlex
 import signal
 import subprocess
 import time
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 import stacks
+
+Env = Mapping[str, object] | None
+_Self = TypeVar("_Self")
+
+TIMEOUT = 60
 
 # UCX may wire up a TCP lane that it never uses, and PMIx answers late questions.
 # The small messages of our lightest job alone are ten times this.
 MAX_CONTROL_BYTES_PER_RANK = 8 * 1024
 
 
-def loopback_bytes(output, ranks):
+def loopback_bytes(output: str, ranks: int) -> int:
     """From the output of one of our programs, which must have passed, quietly."""
     match = re.fullmatch(
         rf"(?:\d+ ranks shared a window\s+)?"
@@ -27,18 +34,17 @@ def loopback_bytes(output, ranks):
     return int(match[1])
 
 
-def wait_until(condition, what, timeout=30):
-    deadline = time.monotonic() + timeout
-    while not (result := condition()):
+def wait_until(condition: Callable[[], object], what: str) -> None:
+    deadline = time.monotonic() + 30
+    while not condition():
         assert time.monotonic() < deadline, f"timed out waiting until {what}"
-        time.sleep(0.02)
-    return result
+        time.sleep(0.01)
 
 
 class Node:
     """Namespaces that last as long as the `with` block, and all run in them."""
 
-    def __init__(self, setup="true"):
+    def __init__(self, setup: str = "true") -> None:
         self._holder = subprocess.Popen(
             stacks.private_network(
                 ["sh", "-c", "echo; exec cat"],
@@ -47,10 +53,12 @@ class Node:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )
-        assert self._holder.stdout.readline(), "cannot make namespaces"
+        assert self._holder.stdout and self._holder.stdout.readline(), (
+            "cannot make namespaces"
+        )
         self.pid = self._holder.pid
         self._proc = pathlib.Path(f"/proc/{self.pid}")
-        self.as_user = []
+        self.as_user: list[str] = []
         self.env = {
             "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
             "HOME": "/nonexistent",
@@ -58,10 +66,10 @@ class Node:
             "UCX_NET_DEVICES": "lo",
         }
 
-    def __enter__(self):
+    def __enter__(self: _Self) -> _Self:
         return self
 
-    def __exit__(self, *exception):
+    def __exit__(self, *exception: object) -> None:
         for pid in self.processes():
             try:
                 os.kill(pid, signal.SIGKILL)
@@ -69,11 +77,11 @@ class Node:
                 pass
         self._holder.communicate()
 
-    def path(self, path):
+    def path(self, path: str | pathlib.Path) -> pathlib.Path:
         """The name here of a file of the node's."""
         return self._proc / "root" / str(path).lstrip("/")
 
-    def processes(self):
+    def processes(self) -> dict[int, str]:
         """What runs in the node's network or mount namespace, by pid."""
         names = ("ns/net", "ns/mnt")
         ours = {os.readlink(self._proc / name) for name in names}
@@ -87,21 +95,27 @@ class Node:
         del found[self.pid]
         return found
 
-    def files(self):
+    def files(self) -> list[str]:
         """What is in /dev/shm."""
         root = self.path("/dev/shm")
         return sorted(str(path.relative_to(root)) for path in root.rglob("*"))
 
-    def received_bytes(self, device="lo"):
+    def received_bytes(self, device: str) -> int:
         table = (self._proc / "net/dev").read_text()
-        return int(re.search(rf"\b{device}: *(\d+)", table)[1])
+        return int(re.findall(rf"\b{device}: *(\d+)", table)[0])
 
-    def enter(self):
+    def enter(self) -> list[str]:
         """The words that run a command on the node, as its owner."""
         user = [] if os.geteuid() == 0 else ["--user", "--preserve-credentials"]
         return ["nsenter", f"--target={self.pid}", "--net", "--mount", *user]
 
-    def start(self, command, env=None, as_owner=False, **options):
+    def start(
+        self,
+        command: stacks.Argv,
+        env: Env = None,
+        as_owner: bool = False,
+        **options: Any,
+    ) -> subprocess.Popen[str]:
         options = {
             "stdin": subprocess.DEVNULL,
             "stdout": subprocess.PIPE,
@@ -114,20 +128,27 @@ class Node:
             **options,
         )
 
-    def run(self, command, env=None, status=0, timeout=90, input="", **options):
+    def run(
+        self,
+        command: stacks.Argv,
+        env: Env = None,
+        status: int | None = 0,
+        input: str = "",
+        as_owner: bool = False,
+    ) -> str:
         """Run a command to its end, and return all that it printed."""
-        process = self.start(command, env, stdin=subprocess.PIPE, **options)
+        process = self.start(command, env, as_owner, stdin=subprocess.PIPE)
         try:
-            output = process.communicate(input, timeout)[0]
+            output = process.communicate(input, TIMEOUT)[0]
         except subprocess.TimeoutExpired as hang:
             process.kill()
-            raise AssertionError(f"{_quote(command)} hung:\n{hang.output}") from None
+            raise AssertionError(f"{_quote(command)} hung:\n{hang.output!r}") from None
         assert status in (None, process.returncode), (
             f"{_quote(command)} ended with {process.returncode}:\n{output}"
         )
         return output
 
-    def run_job(self, command, ranks, env=None):
+    def run_job(self, command: stacks.Argv, ranks: int, env: Env = None) -> str:
         """Run one of our programs: it passes, quietly, off TCP, and leaves nothing."""
         print(_quote(command))
         files = self.files()
@@ -137,5 +158,5 @@ class Node:
         return output
 
 
-def _quote(command):
+def _quote(command: stacks.Argv) -> str:
     return shlex.join(map(str, command))

@@ -8,6 +8,7 @@ import shlex
 import paths
 import pytest
 from mpi.node import Node
+from stacks import Argv
 
 USER, UID = "mpiuser", 61000
 HOME = pathlib.Path("/home") / USER
@@ -41,7 +42,7 @@ tar -cf {ROOT}.tar .
 """
 
 
-def _hide_host(visible):
+def _hide_host(visible: list[pathlib.Path]) -> str:
     """Shell code that empties the usual places, and keeps `visible` readable."""
     covered = {pathlib.Path(path) for path in ("/home", "/run", "/tmp", "/var/tmp")}
     for path in visible:
@@ -60,7 +61,7 @@ def _hide_host(visible):
 class UserNode(Node):
     """Runs commands as a user who exists only there, and has subordinate ids."""
 
-    def __init__(self, setup="true"):
+    def __init__(self, setup: str = "true") -> None:
         if os.geteuid() != 0:
             pytest.skip("needs root, to make a user for the container runtimes")
         MOUNTS[-1].mkdir(parents=True, exist_ok=True)
@@ -74,15 +75,15 @@ class UserNode(Node):
             "PATH": f"{self.env['PATH']}:{APPTAINER.parent}",
         }
 
-    def make_image(self):
+    def make_image(self) -> None:
         self.run(["sh", "-ec", _MAKE_IMAGE, "sh", *MOUNTS])
         self.import_image()
 
-    def import_image(self, *instructions):
+    def import_image(self, *instructions: str) -> None:
         changes = [f"--change={line}" for line in instructions]
         self.run([*PODMAN, "import", *changes, f"{ROOT}.tar", IMAGE])
 
-    def containers(self):
+    def containers(self) -> list[str]:
         return self.run([*PODMAN, "ps", "--all", "--quiet"]).split()
 
 
@@ -90,26 +91,25 @@ class UserNode(Node):
 PODMAN = ["podman", "--runtime=runc"]
 
 
-def podman(*options):
+def podman(*options: str) -> Argv:
     volumes = [f"--volume={path}:{path}:ro" for path in MOUNTS]
     return [*PODMAN, "run", "--pull=never", *volumes, *options, IMAGE]
 
 
-def apptainer(*options, verb="exec"):
+def apptainer(*options: str, verb: str = "exec") -> Argv:
     binds = [f"--bind={path}" for path in MOUNTS]
     return ["apptainer", "--silent", verb, "--userns", *binds, *options, ROOT]
 
 
-def charliecloud(*options):
-    return ["ch-run", *(f"--bind={path}" for path in MOUNTS), *options, ROOT, "--"]
+def charliecloud() -> Argv:
+    return ["ch-run", *(f"--bind={path}" for path in MOUNTS), ROOT, "--"]
 
 
-def bwrap(*options):
+def bwrap() -> Argv:
     return [
         *("bwrap", "--unshare-all", "--ro-bind", ROOT, "/", "--tmpfs", "/tmp"),
         *("--proc", "/proc", "--dev", "/dev", "--ro-bind", "/sys", "/sys"),
-        *(word for path in MOUNTS for word in ("--ro-bind", path, path)),
-        *options,
+        *(word for path in MOUNTS for word in ("--ro-bind", str(path), str(path))),
     ]
 
 

@@ -277,18 +277,16 @@ static void xns_run_print(char **argv, char **old_environ)
         if (g_strcmp0(g_environ_getenv(old_environ, *name), getenv(*name))) {
             xns_print_word(*name, XNS_PLAIN);
             putchar('=');
-            xns_print_word(getenv(*name), XNS_PLAIN);
+            xns_print_word(g_getenv(*name), XNS_PLAIN);
             putchar(' ');
         }
     }
 
-    xns_print_word(*argv, XNS_PLAIN);
-    while (*++argv != NULL) {
-        putchar(' ');
-        xns_print_word(*argv, XNS_PLAIN "=");
+    /* A first word with '=' in it would pass for one more assignment. */
+    for (char **word = argv; *word != NULL; ++word) {
+        xns_print_word(*word, (word == argv) ? XNS_PLAIN : (XNS_PLAIN "="));
+        putchar((word[1] != NULL) ? ' ' : '\n');
     }
-
-    putchar('\n');
 }
 
 /* Returns the descriptor that locks the job's directory, or -1. */
