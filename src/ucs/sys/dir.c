@@ -83,6 +83,7 @@ int xns_dir_open(const char *path, xns_dir_t *dir, xns_error_t *error)
     dir->fs_kind = xns_fs_kind(fs.f_type);
     dir->device  = st.st_dev;
     dir->inode   = st.st_ino;
+    dir->owner   = geteuid();
     dir->group   = XNS_NO_GROUP;
     return 0;
 }

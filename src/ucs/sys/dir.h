@@ -34,6 +34,7 @@ typedef struct xns_dir {
     xns_fs_kind_t fs_kind;
     uint64_t device; /* With the inode, the same wherever it is mounted */
     uint64_t inode;
+    uid_t owner; /* Who opened it: whose files are trusted */
     gid_t group; /* Its members' files are trusted too, unless XNS_NO_GROUP */
 } xns_dir_t;
 

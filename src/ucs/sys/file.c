@@ -7,9 +7,12 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/fsuid.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 
 #define XNS_OPEN_FLAGS (O_RDWR | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC)
 
@@ -40,17 +43,51 @@ static void xns_files_disown(void)
     xns_files_release();
 }
 
+/*
+ * A daemon such as slurmstepd lends its effective uid to a user for a while, in
+ * all threads. If the kernel lets it take the old one back, then this thread
+ * does, for file access alone. glibc changes ids by a signal, which must wait.
+ */
+static bool xns_become_owner(const xns_dir_t *dir, uint64_t *signals_p)
+{
+    const uint64_t all = UINT64_MAX;
+
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, signals_p, sizeof(all));
+    if (geteuid() == dir->owner) {
+        return false;
+    }
+
+    setfsuid(dir->owner);
+    return true;
+}
+
+static void xns_resume(bool was_other, const uint64_t *signals)
+{
+    int saved_errno = errno;
+
+    if (was_other) {
+        setfsuid(geteuid());
+    }
+
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, signals, NULL, sizeof(*signals));
+    errno = saved_errno;
+}
+
 static void xns_file_unlink(const xns_file_t *file)
 {
     char name[XNS_NAME_MAX];
+    uint64_t signals;
+    bool was_other;
 
     if (file->created_in != NULL) {
         xns_file_name(file->id, file->kind, name);
+        was_other = xns_become_owner(file->created_in, &signals);
         unlinkat(file->created_in->fd, name, 0);
+        xns_resume(was_other, &signals);
     }
 }
 
-static void __attribute__((constructor)) xns_files_init(void)
+static void __attribute__((constructor(101))) xns_files_init(void)
 {
     pthread_atfork(xns_files_acquire, xns_files_release, xns_files_disown);
 }
@@ -82,10 +119,14 @@ uint64_t xns_random_id(void)
 static int xns_file_open_listed(const xns_dir_t *dir, const char *name,
                                 int flags, xns_file_t *file)
 {
+    uint64_t signals;
+    bool was_other;
     int ret = 0;
 
     xns_files_acquire();
-    file->fd = openat(dir->fd, name, XNS_OPEN_FLAGS | flags, 0600);
+    was_other = xns_become_owner(dir, &signals);
+    file->fd  = openat(dir->fd, name, XNS_OPEN_FLAGS | flags, 0600);
+    xns_resume(was_other, &signals);
     if (file->fd >= 0) {
         LIST_INSERT_HEAD(&xns_files, file, link);
     } else {
@@ -179,7 +220,7 @@ static bool xns_file_is_trusted(const xns_dir_t *dir, const struct stat *st)
         return false;
     }
 
-    return (st->st_uid == geteuid()) ||
+    return (st->st_uid == dir->owner) ||
            (group_access && (st->st_gid == dir->group));
 }
 
@@ -212,7 +253,7 @@ int xns_file_open(const xns_dir_t *dir, uint64_t id, xns_file_kind_t kind,
                             "%s/%s has another owner or is open to all "
                             "(uid %u, mode %03o; we are uid %u)",
                             dir->path, name, st.st_uid, st.st_mode & 0777,
-                            geteuid());
+                            dir->owner);
     }
 
     if (ret < 0) {
@@ -233,6 +274,18 @@ void xns_file_close(xns_file_t *file)
     LIST_REMOVE(file, link);
     close(file->fd);
     xns_files_release();
+}
+
+int xns_file_resize(const xns_file_t *file, size_t length)
+{
+    struct rlimit limit;
+
+    /* Past the limit, the kernel would answer with SIGXFSZ. */
+    if ((getrlimit(RLIMIT_FSIZE, &limit) == 0) && (length > limit.rlim_cur)) {
+        return -EFBIG;
+    }
+
+    return (ftruncate(file->fd, length) < 0) ? -errno : 0;
 }
 
 int xns_file_reserve(const xns_file_t *file, size_t offset, size_t length)
@@ -287,6 +340,13 @@ bool xns_file_lock(const xns_file_t *file, off_t byte)
     struct flock lock = {.l_type = F_WRLCK, .l_start = byte, .l_len = 1};
 
     return fcntl(file->fd, F_OFD_SETLK, &lock) == 0;
+}
+
+void xns_file_unlock(const xns_file_t *file, off_t byte)
+{
+    struct flock lock = {.l_type = F_UNLCK, .l_start = byte, .l_len = 1};
+
+    fcntl(file->fd, F_OFD_SETLK, &lock);
 }
 
 bool xns_file_is_locked(const xns_file_t *file, off_t byte)

@@ -43,6 +43,9 @@ int xns_file_open(const xns_dir_t *dir, uint64_t id, xns_file_kind_t kind,
 
 void xns_file_close(xns_file_t *file);
 
+/** Give a new file its length, as a hole. */
+int xns_file_resize(const xns_file_t *file, size_t length);
+
 /** Back a range with memory, so that touching it cannot raise SIGBUS. */
 int xns_file_reserve(const xns_file_t *file, size_t offset, size_t length);
 
@@ -55,6 +58,8 @@ int xns_file_map(const xns_dir_t *dir, const xns_file_t *file, size_t offset,
 
 /** Try to lock one byte, until the file is closed. */
 bool xns_file_lock(const xns_file_t *file, off_t byte);
+
+void xns_file_unlock(const xns_file_t *file, off_t byte);
 
 /** Whether someone else holds a byte. When in doubt, yes. */
 bool xns_file_is_locked(const xns_file_t *file, off_t byte);
