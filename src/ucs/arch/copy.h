@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Large copies. glibc's memcpy() uses "rep movsb" for them, which loses nine
+ * tenths of its speed on some CPUs when the buffers are aligned differently.
+ */
+
+#ifndef XNS_COPY_H_
+#define XNS_COPY_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define XNS_COPY_BLOCK 64
+
+/* Below this, memcpy() uses vector moves too. */
+#define XNS_COPY_MIN 1024
+
+/** Copy whole blocks to a destination that is aligned to one. */
+typedef void (*xns_copy_blocks_t)(char *dst, const char *src, size_t count);
+
+typedef struct xns_copy_kernel {
+    const char *name;
+    bool (*is_supported)(void); /* NULL if every CPU of this kind has it */
+    xns_copy_blocks_t cached;
+    xns_copy_blocks_t streaming; /* Ordered before later stores on return */
+} xns_copy_kernel_t;
+
+extern const xns_copy_kernel_t xns_copy_avx2, xns_copy_sse2, xns_copy_neon,
+        xns_copy_generic;
+
+/** Those built for this architecture, best first, and then NULL. */
+extern const xns_copy_kernel_t *const xns_copy_kernels[];
+
+/** Choose the best kernel that the CPU runs. Until then, plain C is used. */
+void xns_copy_init(void);
+
+/** Copy any range with @a blocks, one of a kernel's two functions. */
+void xns_copy_with(xns_copy_blocks_t blocks, void *dst, const void *src,
+                   size_t length);
+
+void xns_copy_large(void *dst, const void *src, size_t length, bool streaming);
+
+/** Copy, leaving the destination in the cache or (streaming) in memory. */
+static inline void xns_copy_to(void *dst, const void *src, size_t length,
+                               bool streaming)
+{
+    if (length < XNS_COPY_MIN) {
+        memcpy(dst, src, length);
+    } else {
+        xns_copy_large(dst, src, length, streaming);
+    }
+}
+
+static inline void xns_copy(void *dst, const void *src, size_t length)
+{
+    xns_copy_to(dst, src, length, false);
+}
+
+#endif

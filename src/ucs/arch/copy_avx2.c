@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+#include "ucs/sys/compat.h"
+
+#include "copy.h"
+
+#include <cpuid.h>
+#include <immintrin.h>
+
+#define XNS_AVX2 __attribute__((target("avx2")))
+
+/* __builtin_cpu_supports() would run CPUID, which a hypervisor traps, in a
+ * constructor of every process that preloads us. */
+static bool __attribute__((target("xsave"))) xns_avx2_is_supported(void)
+{
+    const unsigned xmm_and_ymm_state = 0x6;
+    unsigned eax, ebx, ecx, edx;
+
+    return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_OSXSAVE) &&
+           ((_xgetbv(0) & xmm_and_ymm_state) == xmm_and_ymm_state) &&
+           __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && (ebx & bit_AVX2);
+}
+
+static void XNS_AVX2 xns_avx2_cached(char *dst, const char *src, size_t count)
+{
+    const __m256i_u *from = (const __m256i_u *)src;
+    __m256i *to           = (__m256i *)dst;
+
+    for (; count > 0; --count, from += 2, to += 2) {
+        __m256i low  = _mm256_loadu_si256(from);
+        __m256i high = _mm256_loadu_si256(from + 1);
+
+        _mm256_store_si256(to, low);
+        _mm256_store_si256(to + 1, high);
+    }
+}
+
+static void XNS_AVX2 xns_avx2_streaming(char *dst, const char *src,
+                                        size_t count)
+{
+    const __m256i_u *from = (const __m256i_u *)src;
+    __m256i *to           = (__m256i *)dst;
+
+    for (; count > 0; --count, from += 2, to += 2) {
+        __m256i low  = _mm256_loadu_si256(from);
+        __m256i high = _mm256_loadu_si256(from + 1);
+
+        _mm256_stream_si256(to, low);
+        _mm256_stream_si256(to + 1, high);
+    }
+
+    _mm_sfence();
+}
+
+const xns_copy_kernel_t xns_copy_avx2 = {.name         = "avx2",
+                                         .is_supported = xns_avx2_is_supported,
+                                         .cached       = xns_avx2_cached,
+                                         .streaming    = xns_avx2_streaming};
