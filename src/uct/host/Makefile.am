@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: BSD-3-Clause
+libuct_xns_impl_la_SOURCES += \
+	src/uct/host/adapter.h \
+	src/uct/host/component.c \
+	src/uct/host/config.c \
+	src/uct/host/iface.c \
+	src/uct/host/layout.h \
+	src/uct/host/libucx.c \
+	src/uct/host/libucx.h \
+	src/uct/host/md.c \
+	src/uct/host/release.c \
+	src/uct/host/release.h \
+	src/uct/host/stock.c \
+	src/uct/host/stock.h \
+	src/uct/host/transport.h \
+	src/uct/host/verify.c
