@@ -43,9 +43,9 @@
  */
 #define UCT_XNS_APART __attribute__((aligned(2 * UCT_XNS_LINE)))
 
-/* The doorbell: a bit for each class of links, and one for a sleeping owner. */
-#define UCT_XNS_BELL_CLASSES 63
-#define UCT_XNS_BELL_ARMED   (1ull << UCT_XNS_BELL_CLASSES)
+/* Links share the bits of the doorbell and of the futex, by slot modulo these.
+ */
+#define UCT_XNS_BELL_CLASSES 64
 #define UCT_XNS_KICK_CLASSES 32
 
 /** The ways to move a put or a get. */
@@ -87,6 +87,7 @@ typedef struct {
     uint64_t id;
     uct_xns_owner_t owner;
     uint64_t bell UCT_XNS_APART;
+    uint64_t armed; /* While the owner sleeps, which sleep it is; else 0 */
     uint32_t kick UCT_XNS_APART; /* Futex of the owner's responder thread */
     uint64_t senders[UCT_XNS_MAX_LINKS] UCT_XNS_APART; /* Ids; 0 when free */
 } uct_xns_header_t;
@@ -107,6 +108,7 @@ typedef union {
 typedef struct {
     uint32_t polled UCT_XNS_APART; /* The sender need not ring the doorbell */
     uint32_t tail UCT_XNS_APART;   /* Bytes that the receiver is done with */
+    uint32_t broken;               /* The receiver has met a damaged record */
 } uct_xns_ring_ctl_t;
 
 typedef enum {
@@ -141,6 +143,7 @@ typedef struct {
     uint64_t address;
     union {
         uint8_t data[UCT_XNS_INLINE];
+        uint64_t span; /* Bounce and pool: bytes to the end of the transfer */
         struct {
             uint64_t value;
             uint64_t compare;
@@ -148,6 +151,7 @@ typedef struct {
         struct {
             uint64_t memory_id;
             uint64_t offset;
+            uint64_t reserved;
             uint64_t claim; /* Cleared by the side that will do the copy */
         } mapped;
     };
@@ -156,8 +160,7 @@ typedef struct {
 typedef enum {
     UCT_XNS_RESULT_OK,
     UCT_XNS_RESULT_BAD_KEY,
-    UCT_XNS_RESULT_BAD_REQUEST,
-    UCT_XNS_RESULT_DECLINED /* A mapped copy is left to the initiator */
+    UCT_XNS_RESULT_BAD_REQUEST
 } uct_xns_result_t;
 
 typedef struct {
@@ -192,7 +195,10 @@ typedef struct {
 /* The byte of the receiver's FIFO that the sender of a link keeps locked */
 #define UCT_XNS_LINK_LOCK(_slot) (1 + (_slot))
 
-/** Starts the file of an allocation; the data follows at the next page. */
+/* Where an allocation's data starts in its file: at a page of any size */
+#define UCT_XNS_MEMORY_OFFSET (64u * 1024)
+
+/** Starts the file of an allocation. */
 typedef struct {
     uint64_t magic; /* Cleared when the memory is freed */
     uint64_t id;

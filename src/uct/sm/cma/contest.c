@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+#include "ucs/sys/compat.h"
+
+#include "contest.h"
+
+#include "ucs/arch/cpu.h"
+
+/* Retries cost at most one part in so many of the time. */
+#define UCT_CMA_RETRY_RATIO 64
+
+static uct_cma_score_t *uct_cma_score(uct_cma_contest_t *contest, size_t length)
+{
+    unsigned log2 = 63 - __builtin_clzl((length / UCT_CMA_MIN_LENGTH) | 1);
+
+    return &contest->classes[xns_min(log2 / 2, UCT_CMA_CLASSES - 1)];
+}
+
+static bool uct_cma_is_ahead(const uct_cma_score_t *score)
+{
+    return score->ns_per_byte[true] < score->ns_per_byte[false];
+}
+
+bool uct_cma_contest_choose(uct_cma_contest_t *contest, size_t length)
+{
+    const uct_cma_score_t *score = uct_cma_score(contest, length);
+
+    return uct_cma_is_ahead(score) != (score->retry_in_ns < 0);
+}
+
+void uct_cma_contest_record(uct_cma_contest_t *contest, size_t length,
+                            bool by_cma, size_t bytes, uint64_t ns)
+{
+    uct_cma_score_t *score = uct_cma_score(contest, length);
+    float *cost            = &score->ns_per_byte[by_cma];
+    float sample           = (float)ns / (float)bytes;
+    float other            = score->ns_per_byte[!by_cma];
+
+    if ((*cost != 0) && (by_cma == uct_cma_is_ahead(score))) {
+        /* One interrupt should not unseat the winner. */
+        *cost += (xns_min(sample, 2 * *cost) - *cost) / 4;
+        score->retry_in_ns -= ns;
+    } else {
+        *cost = sample;
+        score->retry_in_ns =
+                (other == 0) ? 0
+                             : (int64_t)(UCT_CMA_RETRY_RATIO *
+                                         xns_max(sample - other, other / 8) *
+                                         (float)bytes);
+    }
+}

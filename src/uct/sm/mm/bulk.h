@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The initiator's half of the pipeline to one peer.
+ *
+ * Operations are cut into requests of one fragment each, which the target
+ * answers in order and keeps nothing of. Fragments pass through the initiator's
+ * pool, or through the link's one bounce page when the pool is full or not yet
+ * mapped, so no peer can hold up another. The target never touches the
+ * initiator's private buffers, so an operation can be cancelled at any time.
+ */
+
+#ifndef UCT_XNS_BULK_H_
+#define UCT_XNS_BULK_H_
+
+#include "conn.h"
+#include "pool.h"
+#include "ucs/arch/handoff.h"
+
+#define UCT_XNS_MAX_OPS 128
+
+/** Whose operations these are: an endpoint. */
+typedef struct {
+    unsigned outstanding;
+    ucs_status_t status; /* The first failure */
+} uct_xns_issuer_t;
+
+typedef struct {
+    /* What the caller fills in */
+    uct_xns_issuer_t *issuer; /* NULL once cancelled */
+    uct_completion_t *comp;
+    char *buffer; /* NULL if the data is in the request */
+    size_t length;
+    uct_unpack_callback_t unpack; /* Gets the whole buffer at the end */
+    void *unpack_arg;
+    bool owns_buffer;
+    bool posted; /* No more requests to post; set at first for a flush */
+
+    /* The template of its requests */
+    uct_xns_request_t request;
+
+    size_t offset; /* Of the next request */
+    unsigned in_flight;
+} uct_xns_op_t;
+
+/** Our own record of a request. */
+typedef struct {
+    uct_xns_op_t *op;
+    size_t buffer_offset;
+    uint32_t length;
+    uint32_t pool_offset;
+    uct_xns_stage_t stage;
+} uct_xns_fragment_t;
+
+typedef struct {
+    uct_xns_conn_t *conn;
+    uct_xns_pool_t *pool;
+    unsigned outstanding; /* Operations that someone waits for */
+    bool has_failure;     /* Some issuer's status has changed */
+
+    /* Operations: the oldest, the first with requests to post, and the next */
+    uint32_t head, posting, tail;
+
+    /* Requests so far */
+    uint32_t posted, answered;
+
+    size_t pool_bytes;
+    bool bounce_busy;
+    bool target_has_pool;
+    bool target_by_thread;
+    xns_handoff_t handoff;
+    uct_xns_op_t ops[UCT_XNS_MAX_OPS];
+    uct_xns_fragment_t fragments[UCT_XNS_QUEUE_LEN];
+} uct_xns_bulk_t;
+
+void uct_xns_bulk_init(uct_xns_bulk_t *bulk, uct_xns_conn_t *conn,
+                       uct_xns_pool_t *pool);
+
+/** Queue the operation filled in at uct_xns_bulk_next(). */
+void uct_xns_bulk_push(uct_xns_bulk_t *bulk);
+
+/** The same, and post what can be posted now. It calls no callback. */
+void uct_xns_bulk_submit(uct_xns_bulk_t *bulk);
+
+/**
+ * Offer the target the operation filled in at uct_xns_bulk_next(), a copy
+ * between two mappings. Follow it with uct_xns_bulk_withdraw().
+ */
+void uct_xns_bulk_offer(uct_xns_bulk_t *bulk);
+
+/** Take the last offer back. False if the target has taken it up. */
+bool uct_xns_bulk_withdraw(uct_xns_bulk_t *bulk);
+
+/** Take answers, complete operations and post more. Returns 0 if none moved. */
+unsigned uct_xns_bulk_progress(uct_xns_bulk_t *bulk);
+
+/** Complete an issuer's operations now, with @a status. */
+void uct_xns_bulk_cancel(uct_xns_bulk_t *bulk, const uct_xns_issuer_t *issuer,
+                         ucs_status_t status);
+
+/** Forget all requests, once all are cancelled and the target has gone. */
+void uct_xns_bulk_abandon(uct_xns_bulk_t *bulk);
+
+static inline bool uct_xns_bulk_is_idle(const uct_xns_bulk_t *bulk)
+{
+    return bulk->head == bulk->tail;
+}
+
+static inline bool uct_xns_bulk_has_room(const uct_xns_bulk_t *bulk)
+{
+    return bulk->tail - bulk->head < UCT_XNS_MAX_OPS;
+}
+
+/** Whether an offer would reach a target that has time for it. */
+static inline bool uct_xns_bulk_can_offer(const uct_xns_bulk_t *bulk)
+{
+    return (bulk->posting == bulk->tail) && (bulk->tail - bulk->head < 64) &&
+           (bulk->posted - bulk->answered < UCT_XNS_QUEUE_LEN);
+}
+
+static inline uct_xns_op_t *uct_xns_bulk_next(uct_xns_bulk_t *bulk)
+{
+    return &bulk->ops[bulk->tail % UCT_XNS_MAX_OPS];
+}
+
+#endif

@@ -1,0 +1,404 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+#include "ucs/sys/compat.h"
+
+#include "address.h"
+#include "ep.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* Pending requests of one peer in one call */
+#define UCT_XNS_DISPATCH_BATCH 64
+
+static ucs_list_link_t *uct_xns_pending_link(uct_pending_req_t *request)
+{
+    return (ucs_list_link_t *)request->priv;
+}
+
+ucs_status_t uct_xns_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
+{
+    uct_xns_iface_t *iface = (uct_xns_iface_t *)params->iface;
+    uint64_t mask          = params->field_mask;
+    xns_error_t error;
+    uct_xns_ep_t *ep;
+
+    if (!(mask & UCT_EP_PARAM_FIELD_DEV_ADDR) ||
+        !(mask & UCT_EP_PARAM_FIELD_IFACE_ADDR)) {
+        uct_host_error("xns: an endpoint needs a device and an iface address");
+        return UCS_ERR_INVALID_PARAM;
+    }
+
+    ep = calloc(1, sizeof(*ep));
+    if (ep == NULL) {
+        return UCS_ERR_NO_MEMORY;
+    }
+
+    ep->super.iface = params->iface;
+    ucs_list_head_init(&ep->pending);
+    if (uct_xns_iface_connect(iface, (const void *)params->dev_addr,
+                              (const void *)params->iface_addr, &ep->list,
+                              &ep->peer, &error) < 0) {
+        uct_host_log((error.code == ESRCH) ? UCS_LOG_LEVEL_DIAG
+                                           : UCS_LOG_LEVEL_ERROR,
+                     "xns cannot connect to a peer%s: %s; 'xns doctor' can "
+                     "tell more",
+                     iface->md->settings.required ? " (UCX_XNS_REQUIRED=y)"
+                                                  : "",
+                     error.text);
+        free(ep);
+        return UCS_ERR_UNREACHABLE;
+    }
+
+    *ep_p = &ep->super;
+    return UCS_OK;
+}
+
+void uct_xns_ep_destroy(uct_ep_h tl_ep)
+{
+    uct_xns_ep_t *ep       = (uct_xns_ep_t *)tl_ep;
+    uct_xns_iface_t *iface = uct_xns_ep_iface(ep);
+
+    /* So that the callbacks cannot start anything new */
+    ep->flags |= UCT_XNS_EP_FAILED;
+    ep->issuer.status = UCS_ERR_CANCELED;
+
+    uct_xns_bulk_cancel(&ep->peer->bulk, &ep->issuer, UCS_ERR_CANCELED);
+    uct_xns_ep_pending_purge(tl_ep, NULL, NULL);
+    if (ep->peer->dispatching == ep) {
+        ep->peer->dispatching = NULL;
+    }
+
+    uct_xns_peers_settle(&iface->peers);
+    uct_xns_peers_remove_ep(&iface->peers, &ep->list);
+    free(ep);
+}
+
+bool uct_xns_ep_is_connected(uct_ep_h tl_ep, const uct_iface_addr_t *iface_addr)
+{
+    const uct_xns_iface_addr_t *addr = (const void *)iface_addr;
+
+    return (addr->version == UCT_XNS_WIRE_VERSION) &&
+           (addr->id == ((uct_xns_ep_t *)tl_ep)->peer->id);
+}
+
+ucs_status_t uct_xns_ep_check(uct_ep_h tl_ep, unsigned flags,
+                              uct_completion_t *comp)
+{
+    uct_xns_ep_t *ep = (uct_xns_ep_t *)tl_ep;
+
+    if ((flags != 0) || (comp != NULL)) {
+        return UCS_ERR_INVALID_PARAM;
+    }
+
+    uct_xns_peer_check(ep->peer);
+    if (ep->peer->status != UCS_OK) {
+        uct_xns_peer_set_busy(&uct_xns_ep_iface(ep)->peers, ep->peer);
+    }
+
+    return UCS_OK;
+}
+
+ucs_status_t uct_xns_ep_starve(uct_xns_ep_t *ep, uct_xns_need_t need)
+{
+    ep->need = need;
+    ep->peer->ring_full |= need == UCT_XNS_NEEDS_RING;
+    uct_xns_peer_set_busy(&uct_xns_ep_iface(ep)->peers, ep->peer);
+    return UCS_ERR_NO_RESOURCE;
+}
+
+ucs_status_t uct_xns_ep_admit_slow(uct_xns_ep_t *ep)
+{
+    if (ep->flags & UCT_XNS_EP_FAILED) {
+        return ep->issuer.status;
+    }
+
+    if ((ep->flags & UCT_XNS_EP_PENDING) && (ep->peer->dispatching != ep)) {
+        return UCS_ERR_NO_RESOURCE;
+    }
+
+    if ((ep->flags & UCT_XNS_EP_FENCED) && (ep->issuer.outstanding > 0)) {
+        return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_QUEUE);
+    }
+
+    ep->flags &= ~UCT_XNS_EP_FENCED;
+    return UCS_OK;
+}
+
+static bool uct_xns_ep_is_ready(uct_xns_ep_t *ep)
+{
+    if (ep->issuer.status != UCS_OK) {
+        return false;
+    }
+
+    if (((ep->flags & UCT_XNS_EP_FENCED) && (ep->issuer.outstanding > 0)) ||
+        ((ep->need == UCT_XNS_NEEDS_QUIET) &&
+         (ep->peer->bulk.outstanding > 0))) {
+        return false;
+    }
+
+    if (ep->need != UCT_XNS_NEEDS_RING) {
+        return uct_xns_bulk_has_room(&ep->peer->bulk);
+    }
+
+    if (!uct_xns_ring_has_room(&ep->peer->conn.ring, UCT_XNS_MAX_AM)) {
+        ep->peer->ring_full = true;
+        return false;
+    }
+
+    return true;
+}
+
+static void uct_xns_ep_start_waiting(uct_xns_ep_t *ep)
+{
+    if (!(ep->flags & UCT_XNS_EP_PENDING)) {
+        ep->flags |= UCT_XNS_EP_PENDING;
+        ucs_list_add_tail(&ep->peer->waiting, &ep->waiting_list);
+    }
+}
+
+static void uct_xns_ep_stop_waiting(uct_xns_ep_t *ep)
+{
+    if (ep->flags & UCT_XNS_EP_PENDING) {
+        ep->flags &= ~UCT_XNS_EP_PENDING;
+        ucs_list_del(&ep->waiting_list);
+    }
+}
+
+ucs_status_t uct_xns_ep_pending_add(uct_ep_h tl_ep, uct_pending_req_t *request,
+                                    unsigned flags)
+{
+    uct_xns_ep_t *ep = (uct_xns_ep_t *)tl_ep;
+
+    if (ep->flags & UCT_XNS_EP_FAILED) {
+        /* The retry gets the error. */
+        return UCS_ERR_BUSY;
+    }
+
+    if (!(ep->flags & UCT_XNS_EP_PENDING) && uct_xns_ep_is_ready(ep)) {
+        return UCS_ERR_BUSY;
+    }
+
+    ucs_list_add_tail(&ep->pending, uct_xns_pending_link(request));
+    uct_xns_ep_start_waiting(ep);
+    uct_xns_peer_set_busy(&uct_xns_ep_iface(ep)->peers, ep->peer);
+    return UCS_OK;
+}
+
+static uct_pending_req_t *uct_xns_ep_pending_pop(uct_xns_ep_t *ep)
+{
+    ucs_list_link_t *link = ep->pending.next;
+
+    ucs_list_del(link);
+    return ucs_container_of(link, uct_pending_req_t, priv);
+}
+
+void uct_xns_ep_pending_purge(uct_ep_h tl_ep, uct_pending_purge_callback_t cb,
+                              void *arg)
+{
+    uct_xns_ep_t *ep = (uct_xns_ep_t *)tl_ep;
+    uct_pending_req_t *request;
+
+    while (!ucs_list_is_empty(&ep->pending)) {
+        request = uct_xns_ep_pending_pop(ep);
+        if (cb != NULL) {
+            cb(request, arg);
+        } else {
+            uct_host_warn("xns: ep %p drops pending request %p", ep, request);
+        }
+    }
+
+    uct_xns_ep_stop_waiting(ep);
+}
+
+/* Run an endpoint's first request, and send it to the back of the line. */
+static bool uct_xns_ep_dispatch(uct_xns_ep_t *ep)
+{
+    uct_pending_req_t *request = uct_xns_ep_pending_pop(ep);
+    uct_xns_peer_t *peer       = ep->peer;
+    ucs_status_t status;
+
+    peer->dispatching = ep;
+    status            = request->func(request);
+
+    /* Unless the callback has destroyed the endpoint */
+    if (peer->dispatching == ep) {
+        peer->dispatching = NULL;
+        if (status != UCS_OK) {
+            ucs_list_add_head(&ep->pending, uct_xns_pending_link(request));
+        }
+
+        uct_xns_ep_stop_waiting(ep);
+        if (!ucs_list_is_empty(&ep->pending)) {
+            uct_xns_ep_start_waiting(ep);
+        }
+    }
+
+    return (status == UCS_OK) || (status == UCS_INPROGRESS);
+}
+
+static uct_xns_ep_t *uct_xns_eps_next_ready(uct_xns_peer_t *peer)
+{
+    uct_xns_ep_t *ep;
+
+    ucs_list_for_each (ep, &peer->waiting, waiting_list) {
+        if (uct_xns_ep_is_ready(ep)) {
+            return ep;
+        }
+    }
+
+    return NULL;
+}
+
+ucs_status_t uct_xns_ep_flush(uct_ep_h tl_ep, unsigned flags,
+                              uct_completion_t *comp)
+{
+    uct_xns_ep_t *ep = (uct_xns_ep_t *)tl_ep;
+    ucs_status_t status;
+    uct_xns_op_t *op;
+
+    if (flags & UCT_FLUSH_FLAG_CANCEL) {
+        uct_xns_bulk_cancel(&ep->peer->bulk, &ep->issuer, UCS_ERR_CANCELED);
+        return UCS_OK;
+    }
+
+    status = uct_xns_ep_admit(ep);
+    if (status != UCS_OK) {
+        return status;
+    }
+
+    /* Messages are in the peer's segment already, and mapped puts in place. */
+    uct_xns_peers_settle(&uct_xns_ep_iface(ep)->peers);
+    if (ep->issuer.outstanding == 0) {
+        xns_full_fence();
+        return ep->issuer.status;
+    }
+
+    if (comp != NULL) {
+        op = uct_xns_ep_new_op(ep, comp);
+        if (op == NULL) {
+            return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_QUEUE);
+        }
+
+        op->posted = true;
+        uct_xns_bulk_push(&ep->peer->bulk);
+    }
+
+    return UCS_INPROGRESS;
+}
+
+ucs_status_t uct_xns_ep_fence(uct_ep_h tl_ep, unsigned flags)
+{
+    uct_xns_ep_t *ep = (uct_xns_ep_t *)tl_ep;
+
+    __atomic_thread_fence(__ATOMIC_ACQ_REL);
+    if (ep->issuer.outstanding > 0) {
+        ep->flags |= UCT_XNS_EP_FENCED;
+    }
+
+    return UCS_OK;
+}
+
+void uct_xns_eps_fence(uct_xns_iface_t *iface, uct_xns_peer_t *peer)
+{
+    uct_xns_ep_t *ep;
+
+    pthread_mutex_lock(&iface->peers.lock);
+    ucs_list_for_each (ep, &peer->eps, list) {
+        uct_xns_ep_fence(&ep->super, 0);
+    }
+    pthread_mutex_unlock(&iface->peers.lock);
+}
+
+/* An endpoint that has failed and has not been reported, or NULL */
+static uct_xns_ep_t *uct_xns_eps_next_failed(uct_xns_iface_t *iface,
+                                             uct_xns_peer_t *peer)
+{
+    uct_xns_ep_t *ep, *found = NULL;
+
+    pthread_mutex_lock(&iface->peers.lock);
+    ucs_list_for_each (ep, &peer->eps, list) {
+        if (ep->issuer.status == UCS_OK) {
+            ep->issuer.status = peer->status;
+        }
+
+        if ((ep->issuer.status != UCS_OK) && !(ep->flags & UCT_XNS_EP_FAILED)) {
+            found = ep;
+            break;
+        }
+    }
+    pthread_mutex_unlock(&iface->peers.lock);
+    return found;
+}
+
+static void uct_xns_ep_fail(uct_xns_iface_t *iface, uct_xns_ep_t *ep)
+{
+    ucs_status_t status  = ep->issuer.status;
+    uct_xns_peer_t *peer = ep->peer;
+    ucs_log_level_t level;
+
+    /* Its pending requests stay, for the handler to purge. */
+    ep->flags |= UCT_XNS_EP_FAILED;
+    uct_xns_ep_stop_waiting(ep);
+
+    /* A completion may destroy the endpoint, which clears this. */
+    peer->dispatching = ep;
+    uct_xns_bulk_cancel(&peer->bulk, &ep->issuer, status);
+    if (peer->dispatching != ep) {
+        return;
+    }
+
+    peer->dispatching = NULL;
+    level = (uct_host.handle_ep_err(&iface->super.super, &ep->super, status) ==
+             UCS_OK)
+                    ? UCS_LOG_LEVEL_DIAG
+                    : UCS_LOG_LEVEL_ERROR;
+    uct_host_log(
+            level, "xns: %s",
+            (status == UCS_ERR_INVALID_ADDR)
+                    ? "a peer has refused a key, or an access out of its bounds"
+                    : "the connection to a peer is lost");
+}
+
+static unsigned uct_xns_eps_report_failures(uct_xns_iface_t *iface,
+                                            uct_xns_peer_t *peer)
+{
+    unsigned count = 0;
+    uct_xns_ep_t *ep;
+
+    peer->bulk.has_failure = false;
+    for (; (ep = uct_xns_eps_next_failed(iface, peer)) != NULL; ++count) {
+        uct_xns_ep_fail(iface, ep);
+    }
+
+    if (peer->status != UCS_OK) {
+        peer->ring_full = false;
+        uct_xns_bulk_abandon(&peer->bulk);
+    }
+
+    return count;
+}
+
+unsigned uct_xns_eps_progress(uct_xns_iface_t *iface, uct_xns_peer_t *peer)
+{
+    unsigned count = uct_xns_peer_progress(peer);
+    uct_xns_ep_t *ep;
+
+    if (xns_unlikely((peer->status != UCS_OK) || peer->bulk.has_failure)) {
+        count += uct_xns_eps_report_failures(iface, peer);
+    }
+
+    for (unsigned i = 0; (i < UCT_XNS_DISPATCH_BATCH) &&
+                         ((ep = uct_xns_eps_next_ready(peer)) != NULL) &&
+                         uct_xns_ep_dispatch(ep);
+         ++i) {
+        ++count;
+    }
+
+    /* After a callback, look once more: it may have checked an endpoint. */
+    peer->busy = (count > 0) || peer->ring_full ||
+                 !uct_xns_bulk_is_idle(&peer->bulk) ||
+                 !ucs_list_is_empty(&peer->waiting);
+    return count;
+}

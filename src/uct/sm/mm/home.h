@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* An interface's own files: the segment that peers send into, and its FIFO. */
+
+#ifndef UCT_XNS_HOME_H_
+#define UCT_XNS_HOME_H_
+
+#include "settings.h"
+#include "ucs/sys/file.h"
+#include "wire.h"
+
+typedef struct {
+    uct_xns_segment_t *segment;
+    uint64_t id;
+    uct_xns_owner_t owner; /* Peers can overwrite the published one */
+    xns_dir_t dir;
+    xns_file_t file;
+    xns_file_t fifo;
+    bool reserved[UCT_XNS_MAX_LINKS];
+} uct_xns_home_t;
+
+/** Returns 0 or -errno. */
+int uct_xns_home_create(uct_xns_home_t *home,
+                        const uct_xns_settings_t *settings, xns_error_t *error);
+
+void uct_xns_home_destroy(uct_xns_home_t *home);
+
+/** The link in a slot, or NULL if no sender has claimed it. Thread-safe. */
+uct_xns_link_t *uct_xns_home_link(uct_xns_home_t *home, unsigned slot);
+
+/** Whether the sender of a link still has it open. */
+bool uct_xns_home_sender_is_alive(const uct_xns_home_t *home, unsigned slot);
+
+/** Make the slot of a sender that has gone as good as new. */
+void uct_xns_home_free_link(uct_xns_home_t *home, unsigned slot);
+
+static inline size_t uct_xns_link_offset(unsigned slot)
+{
+    return UCT_XNS_SEGMENT_BASE_SIZE + (slot * sizeof(uct_xns_link_t));
+}
+
+#endif

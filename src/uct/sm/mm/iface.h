@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#ifndef UCT_XNS_IFACE_H_
+#define UCT_XNS_IFACE_H_
+
+#include "peer.h"
+#include "rx.h"
+
+typedef struct {
+    uct_host_iface_t super;
+    uct_xns_md_t *md;
+    bool started;     /* If not, it offers nothing and UCP passes it over */
+    bool in_progress; /* A callback must not see its own message again */
+    unsigned tick_in; /* Calls of progress */
+    uint64_t reap_ns;
+    uct_xns_peers_t peers;
+    uct_xns_home_t home;
+    uct_xns_rx_t rx;
+} uct_xns_iface_t;
+
+#endif

@@ -1,0 +1,272 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+#include "ucs/sys/compat.h"
+
+#include "peer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* A target that polls answers long before the first of these. Then comes one
+ * kick, and a look at whether it lives, for each of the second. */
+#define UCT_XNS_FIRST_NUDGE_NS 100000
+#define UCT_XNS_NEXT_NUDGE_NS  1000000
+
+void uct_xns_peers_init(uct_xns_peers_t *peers, uct_xns_home_t *home)
+{
+    *peers = (uct_xns_peers_t){.home      = home,
+                               .lock      = PTHREAD_MUTEX_INITIALIZER,
+                               .pool.base = home->segment->pool};
+    ucs_list_head_init(&peers->busy);
+    ucs_list_head_init(&peers->all);
+}
+
+static void uct_xns_peer_free(uct_xns_peer_t *peer)
+{
+    ucs_list_del(&peer->list);
+    uct_xns_bulk_abandon(&peer->bulk);
+    uct_xns_conn_close(&peer->conn);
+    free(peer);
+}
+
+void uct_xns_peers_cleanup(uct_xns_peers_t *peers)
+{
+    uct_xns_peer_t *peer, *next;
+
+    uct_xns_peers_settle(peers);
+    ucs_list_for_each_safe (peer, next, &peers->all, list) {
+        uct_xns_peer_free(peer);
+    }
+}
+
+static bool uct_xns_may_use_cma(const uct_xns_owner_t *own,
+                                const uct_xns_owner_t *other)
+{
+    return (own->methods & other->methods & UCS_BIT(UCT_XNS_METHOD_CMA)) &&
+           (own->ns[XNS_NS_USER] == other->ns[XNS_NS_USER]) &&
+           (own->ns[XNS_NS_PID] == other->ns[XNS_NS_PID]);
+}
+
+static int uct_xns_peer_new(uct_xns_peers_t *peers, uint64_t id,
+                            uct_xns_peer_t **peer_p, xns_error_t *error)
+{
+    uct_xns_peer_t *peer = malloc(sizeof(*peer));
+    const uct_xns_owner_t *owner;
+    int ret;
+
+    if (peer == NULL) {
+        xns_error_set(error, ENOMEM, "out of memory");
+        return -ENOMEM;
+    }
+
+    memset(peer, 0, offsetof(uct_xns_peer_t, bulk));
+    ret = uct_xns_conn_open(&peer->conn, peers->home, id, error);
+    if (ret < 0) {
+        free(peer);
+        return ret;
+    }
+
+    owner = &peer->conn.owner;
+    if (uct_xns_may_use_cma(&peers->home->owner, owner)) {
+        uct_cma_connect(&peer->cma, owner->pid, owner->probe_address, id);
+    }
+
+    peer->id = id;
+    uct_xns_bulk_init(&peer->bulk, &peer->conn, &peers->pool);
+    ucs_list_head_init(&peer->eps);
+    ucs_list_head_init(&peer->waiting);
+    ucs_list_add_tail(&peers->all, &peer->list);
+    xns_store(&peers->new_peers, peers->new_peers + 1);
+    *peer_p = peer;
+    return 0;
+}
+
+static uct_xns_peer_t *uct_xns_peers_find(uct_xns_peers_t *peers, uint64_t id)
+{
+    uct_xns_peer_t *peer;
+
+    ucs_list_for_each (peer, &peers->all, list) {
+        if (peer->id == id) {
+            return peer;
+        }
+    }
+
+    return NULL;
+}
+
+int uct_xns_peers_connect(uct_xns_peers_t *peers, uint64_t id,
+                          ucs_list_link_t *ep_link, uct_xns_peer_t **peer_p,
+                          xns_error_t *error)
+{
+    uct_xns_peer_t *peer;
+    int ret = 0;
+
+    pthread_mutex_lock(&peers->lock);
+    peer = uct_xns_peers_find(peers, id);
+    if (peer == NULL) {
+        ret = uct_xns_peer_new(peers, id, &peer, error);
+    } else if ((xns_load(&peer->status) != UCS_OK) ||
+               !uct_xns_conn_is_alive(&peer->conn)) {
+        ret = xns_error_set(error, ESRCH, "it has exited or failed");
+    }
+
+    if ((ret == 0) && (ep_link != NULL)) {
+        ucs_list_add_tail(&peer->eps, ep_link);
+        *peer_p = peer;
+    }
+    pthread_mutex_unlock(&peers->lock);
+    return ret;
+}
+
+void uct_xns_peers_remove_ep(uct_xns_peers_t *peers, ucs_list_link_t *ep_link)
+{
+    pthread_mutex_lock(&peers->lock);
+    ucs_list_del(ep_link);
+    pthread_mutex_unlock(&peers->lock);
+}
+
+void uct_xns_peers_lose_id(uct_xns_peers_t *peers, uint64_t id,
+                           ucs_status_t status)
+{
+    uct_xns_peer_t *peer;
+
+    pthread_mutex_lock(&peers->lock);
+    peer = uct_xns_peers_find(peers, id);
+    if (peer != NULL) {
+        xns_store(&peer->status, status);
+        uct_xns_peer_set_busy(peers, peer);
+    }
+    pthread_mutex_unlock(&peers->lock);
+}
+
+void uct_xns_peers_reap(uct_xns_peers_t *peers, unsigned count)
+{
+    uct_xns_peer_t *peer, *first_kept = NULL;
+
+    uct_xns_peers_settle(peers);
+
+    pthread_mutex_lock(&peers->lock);
+    for (; (count > 0) && !ucs_list_is_empty(&peers->all); --count) {
+        peer = ucs_list_head(&peers->all, uct_xns_peer_t, list);
+        if (peer == first_kept) {
+            break;
+        }
+
+        if (ucs_list_is_empty(&peer->eps) && !peer->busy &&
+            !uct_xns_conn_is_alive(&peer->conn)) {
+            uct_xns_peer_free(peer);
+            continue;
+        }
+
+        ucs_list_del(&peer->list);
+        ucs_list_add_tail(&peers->all, &peer->list);
+        first_kept = (first_kept != NULL) ? first_kept : peer;
+    }
+    xns_store(&peers->new_peers, 0);
+    pthread_mutex_unlock(&peers->lock);
+}
+
+void uct_xns_peers_settle(uct_xns_peers_t *peers)
+{
+    uct_xns_peer_t *peer;
+
+    while ((peer = peers->unsettled) != NULL) {
+        peers->unsettled = peer->next_unsettled;
+        peer->unsettled  = false;
+        uct_xns_conn_settle(&peer->conn);
+    }
+}
+
+static ucs_status_t uct_xns_peer_health(const uct_xns_peer_t *peer)
+{
+    return uct_xns_ring_is_broken(&peer->conn.ring) ? UCS_ERR_CONNECTION_RESET
+           : uct_xns_conn_is_alive(&peer->conn)     ? UCS_OK
+                                                    : UCS_ERR_ENDPOINT_TIMEOUT;
+}
+
+void uct_xns_peer_check(uct_xns_peer_t *peer)
+{
+    if (peer->status == UCS_OK) {
+        xns_store(&peer->status, uct_xns_peer_health(peer));
+    }
+}
+
+static unsigned uct_xns_peer_move(uct_xns_peer_t *peer)
+{
+    unsigned count = 0;
+
+    if (!uct_xns_bulk_is_idle(&peer->bulk)) {
+        count = uct_xns_bulk_progress(&peer->bulk);
+    }
+
+    if (peer->ring_full &&
+        uct_xns_ring_has_room(&peer->conn.ring, UCT_XNS_MAX_AM)) {
+        peer->ring_full = false;
+        ++count;
+    }
+
+    return count;
+}
+
+static bool uct_xns_peer_is_awaited(const uct_xns_peer_t *peer)
+{
+    return peer->ring_full || (peer->bulk.outstanding > 0) ||
+           !uct_xns_bulk_has_room(&peer->bulk);
+}
+
+static unsigned uct_xns_peer_watch(uct_xns_peer_t *peer)
+{
+    uint64_t now = xns_time_ns();
+    ucs_status_t status;
+    unsigned count;
+
+    if (peer->nudge_ns == 0) {
+        peer->nudge_ns = now + UCT_XNS_FIRST_NUDGE_NS;
+    }
+
+    if (now < peer->nudge_ns) {
+        return 0;
+    }
+
+    peer->nudge_ns = now + UCT_XNS_NEXT_NUDGE_NS;
+    if (!uct_xns_bulk_is_idle(&peer->bulk)) {
+        uct_xns_conn_kick(&peer->conn);
+    }
+
+    /* A peer may answer and then exit, which is no failure. */
+    status = uct_xns_peer_health(peer);
+    count  = uct_xns_peer_move(peer);
+    if ((status == UCS_OK) || (count > 0)) {
+        return count;
+    }
+
+    if (uct_xns_peer_is_awaited(peer)) {
+        xns_store(&peer->status, status);
+    } else {
+        uct_xns_bulk_abandon(&peer->bulk);
+    }
+
+    return 0;
+}
+
+unsigned uct_xns_peer_progress(uct_xns_peer_t *peer)
+{
+    unsigned count = uct_xns_peer_move(peer);
+
+    if ((peer->burst.start_ns != 0) && (peer->bulk.outstanding == 0)) {
+        uct_cma_contest_record(&peer->contest, peer->burst.length, false,
+                               peer->burst.bytes,
+                               xns_time_ns() - peer->burst.start_ns);
+        peer->burst.start_ns = 0;
+    }
+
+    if (count > 0) {
+        peer->nudge_ns = 0;
+        return count;
+    }
+
+    return (peer->ring_full || !uct_xns_bulk_is_idle(&peer->bulk))
+                   ? uct_xns_peer_watch(peer)
+                   : 0;
+}

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The interfaces that we send to. All endpoints to one share its link. */
+
+#ifndef UCT_XNS_PEER_H_
+#define UCT_XNS_PEER_H_
+
+#include "bulk.h"
+#include "uct/sm/cma/cma.h"
+#include "uct/sm/cma/contest.h"
+
+#include <pthread.h>
+
+typedef struct uct_xns_peer {
+    uct_xns_conn_t conn;
+    uint64_t id;
+    ucs_status_t status; /* Not UCS_OK once it is known to be lost */
+
+    bool unsettled; /* Sent to without a fence */
+    bool busy;      /* Needs progress */
+    bool ring_full; /* A send has failed, and there is no room yet */
+    struct uct_xns_peer *next_unsettled;
+    ucs_list_link_t busy_list;
+    ucs_list_link_t list;
+
+    ucs_list_link_t eps;     /* Under the lock of the peers */
+    ucs_list_link_t waiting; /* Those with pending requests, in turn */
+    const void *dispatching; /* The one whose request is running */
+
+    uint64_t nudge_ns; /* When waiting for it gets too long; 0 if it moves */
+
+    uct_cma_t cma;
+    uct_cma_contest_t contest;
+    struct {
+        uint64_t start_ns; /* 0 unless the pipeline is being timed */
+        size_t length;
+        size_t bytes;
+    } burst;
+
+    uct_xns_bulk_t bulk;
+} uct_xns_peer_t;
+
+typedef struct {
+    ucs_list_link_t busy;
+    uct_xns_peer_t *unsettled;
+    uct_xns_home_t *home;
+
+    /* UCP may connect from its asynchronous thread, while progress runs. */
+    pthread_mutex_t lock;
+    ucs_list_link_t all;
+    unsigned new_peers; /* Since the last look for dead ones */
+
+    uct_xns_pool_t pool;
+} uct_xns_peers_t;
+
+void uct_xns_peers_init(uct_xns_peers_t *peers, uct_xns_home_t *home);
+
+void uct_xns_peers_cleanup(uct_xns_peers_t *peers);
+
+/**
+ * Connect to the interface @a id, unless that is done. With @a ep_link, add an
+ * endpoint to it, and set *peer_p. Returns 0, or as uct_xns_conn_open().
+ */
+int uct_xns_peers_connect(uct_xns_peers_t *peers, uint64_t id,
+                          ucs_list_link_t *ep_link, uct_xns_peer_t **peer_p,
+                          xns_error_t *error);
+
+/** The peer stays connected for as long as it lives. */
+void uct_xns_peers_remove_ep(uct_xns_peers_t *peers, ucs_list_link_t *ep_link);
+
+/** Give up the peer @a id, if it is one. */
+void uct_xns_peers_lose_id(uct_xns_peers_t *peers, uint64_t id,
+                           ucs_status_t status);
+
+/** Look at the next @a count peers, and free those that are unused and dead. */
+void uct_xns_peers_reap(uct_xns_peers_t *peers, unsigned count);
+
+void uct_xns_peers_settle(uct_xns_peers_t *peers);
+
+/**
+ * Move the pipeline, and keep watch while something waits for the peer. Returns
+ * 0 if nothing moved.
+ */
+unsigned uct_xns_peer_progress(uct_xns_peer_t *peer);
+
+/** Find out now whether the peer is lost, and set its status if so. */
+void uct_xns_peer_check(uct_xns_peer_t *peer);
+
+static inline void uct_xns_peer_set_busy(uct_xns_peers_t *peers,
+                                         uct_xns_peer_t *peer)
+{
+    if (!peer->busy) {
+        peer->busy     = true;
+        peer->nudge_ns = 0;
+        ucs_list_add_tail(&peers->busy, &peer->busy_list);
+    }
+}
+
+/** Tell the peer of a record that has just been published. */
+static inline void uct_xns_peer_notify(uct_xns_peers_t *peers,
+                                       uct_xns_peer_t *peer)
+{
+    if (xns_unlikely(!uct_xns_conn_is_polled(&peer->conn))) {
+        uct_xns_conn_alert(&peer->conn);
+    } else if (xns_unlikely(!peer->unsettled)) {
+        peer->unsettled      = true;
+        peer->next_unsettled = peers->unsettled;
+        peers->unsettled     = peer;
+    }
+}
+
+#endif

@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+#include "ucs/sys/compat.h"
+
+#include "ep.h"
+#include "progress.h"
+
+/* Calls of progress between two looks at what is not urgent */
+#define UCT_XNS_TICK_CALLS 1024
+
+/* So often, so many links and peers are checked for having gone; and for each
+ * new one so many more, which keeps pace with any churn. */
+#define UCT_XNS_REAP_NS    10000000
+#define UCT_XNS_REAP_COUNT 4
+
+/* An allocation that nobody holds a key to stays mapped this long. */
+#define UCT_XNS_ATTACHMENT_NS 1000000000
+
+static void __attribute__((noinline)) uct_xns_iface_tick(uct_xns_iface_t *iface)
+{
+    unsigned fresh = iface->rx.new_links + xns_load(&iface->peers.new_peers);
+    uint64_t now   = xns_time_ns();
+
+    iface->tick_in = UCT_XNS_TICK_CALLS;
+    uct_xns_peers_settle(&iface->peers);
+    uct_xns_rx_tick(&iface->rx);
+
+    if (iface->rx.damaged_sender != 0) {
+        uct_xns_peers_lose_id(&iface->peers, iface->rx.damaged_sender,
+                              UCS_ERR_CONNECTION_RESET);
+        iface->rx.damaged_sender = 0;
+    }
+
+    if ((fresh > 0) || (now >= iface->reap_ns)) {
+        iface->reap_ns = now + UCT_XNS_REAP_NS;
+        uct_xns_rx_reap(&iface->rx, (fresh + 1) * UCT_XNS_REAP_COUNT);
+        uct_xns_peers_reap(&iface->peers, (fresh + 1) * UCT_XNS_REAP_COUNT);
+        uct_xns_attachments_trim(UCT_XNS_ATTACHMENT_NS);
+    }
+}
+
+/* Callbacks may append to the list, but only this removes from it. */
+static unsigned __attribute__((noinline))
+uct_xns_iface_progress_peers(uct_xns_iface_t *iface)
+{
+    uct_xns_peer_t *peer, *next;
+    unsigned count = 0;
+
+    ucs_list_for_each_safe (peer, next, &iface->peers.busy, busy_list) {
+        count += uct_xns_eps_progress(iface, peer);
+        if (!peer->busy) {
+            ucs_list_del(&peer->busy_list);
+        }
+    }
+
+    return count;
+}
+
+static unsigned uct_xns_iface_progress(uct_iface_h tl_iface)
+{
+    uct_xns_iface_t *iface = (uct_xns_iface_t *)tl_iface;
+    unsigned count;
+
+    /* A forked child would take its parent's messages. */
+    if (xns_unlikely(iface->in_progress ||
+                     xns_file_is_inherited(&iface->home.file))) {
+        return 0;
+    }
+
+    iface->in_progress = true;
+    count              = uct_xns_rx_progress(&iface->rx);
+    if (!ucs_list_is_empty(&iface->peers.busy)) {
+        count += uct_xns_iface_progress_peers(iface);
+    }
+
+    if (xns_unlikely(iface->tick_in-- == 0)) {
+        uct_xns_iface_tick(iface);
+    }
+
+    iface->in_progress = false;
+    return count;
+}
+
+/* Whether any caller waits for something that only our progress can bring */
+static bool uct_xns_iface_is_sending(uct_xns_iface_t *iface)
+{
+    uct_xns_peer_t *peer;
+
+    ucs_list_for_each (peer, &iface->peers.busy, busy_list) {
+        if ((peer->bulk.outstanding > 0) || peer->bulk.has_failure ||
+            (peer->status != UCS_OK) || !ucs_list_is_empty(&peer->waiting)) {
+            return !xns_file_is_inherited(&iface->home.file);
+        }
+    }
+
+    return false;
+}
+
+static ucs_status_t uct_xns_iface_flush(uct_iface_h tl_iface, unsigned flags,
+                                        uct_completion_t *comp)
+{
+    uct_xns_iface_t *iface = (uct_xns_iface_t *)tl_iface;
+
+    if (comp != NULL) {
+        return UCS_ERR_UNSUPPORTED;
+    }
+
+    uct_xns_peers_settle(&iface->peers);
+    xns_full_fence();
+    return uct_xns_iface_is_sending(iface) ? UCS_INPROGRESS : UCS_OK;
+}
+
+static ucs_status_t uct_xns_iface_fence(uct_iface_h tl_iface, unsigned flags)
+{
+    uct_xns_iface_t *iface = (uct_xns_iface_t *)tl_iface;
+    uct_xns_peer_t *peer;
+
+    __atomic_thread_fence(__ATOMIC_ACQ_REL);
+    ucs_list_for_each (peer, &iface->peers.busy, busy_list) {
+        uct_xns_eps_fence(iface, peer);
+    }
+
+    return UCS_OK;
+}
+
+static ucs_status_t uct_xns_iface_event_fd_get(uct_iface_h iface, int *fd_p)
+{
+    *fd_p = ((uct_xns_iface_t *)iface)->home.fifo.fd;
+    return UCS_OK;
+}
+
+/* Nothing signals room in a ring or an answer, so a sender cannot sleep. */
+static ucs_status_t uct_xns_iface_event_arm(uct_iface_h tl_iface,
+                                            unsigned events)
+{
+    uct_xns_iface_t *iface = (uct_xns_iface_t *)tl_iface;
+
+    if (xns_file_is_inherited(&iface->home.file)) {
+        return UCS_OK;
+    }
+
+    uct_xns_peers_settle(&iface->peers);
+    if (uct_xns_iface_is_sending(iface) || !uct_xns_rx_arm(&iface->rx)) {
+        return UCS_ERR_BUSY;
+    }
+
+    /* A program that sleeps may take long to make that many calls. */
+    if (iface->rx.new_links + xns_load(&iface->peers.new_peers) > 0) {
+        iface->tick_in = 0;
+    }
+
+    return UCS_OK;
+}
+
+void uct_xns_progress_set_ops(uct_iface_ops_t *ops)
+{
+    ops->iface_progress     = uct_xns_iface_progress;
+    ops->iface_flush        = uct_xns_iface_flush;
+    ops->iface_fence        = uct_xns_iface_fence;
+    ops->iface_event_fd_get = uct_xns_iface_event_fd_get;
+    ops->iface_event_arm    = uct_xns_iface_event_arm;
+}

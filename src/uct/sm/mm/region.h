@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Registered memory: all that a peer can name, and only by its key. */
+
+#ifndef UCT_XNS_REGION_H_
+#define UCT_XNS_REGION_H_
+
+#include "memory.h"
+
+#include <uct/api/uct.h>
+
+typedef struct uct_xns_region {
+    uct_xns_region_info_t info;
+    uint32_t index;
+    uint32_t pins;               /* Copies in progress */
+    uct_xns_memory_t *allocated; /* What to free with it, if anything */
+    uct_xns_memory_t *granted;   /* Where peers may map it, if anywhere */
+    int grant;
+    struct uct_xns_region *next_free;
+} uct_xns_region_t;
+
+/* Regions are reused but not freed, as peers keep their addresses. */
+typedef struct {
+    uct_xns_region_t **table;
+    uint32_t count;
+    uct_xns_region_t *free_list;
+    uint64_t serial;
+    ucs_list_link_t memories;
+    pid_t pid;
+} uct_xns_regions_t;
+
+void uct_xns_regions_init(uct_xns_regions_t *regions);
+
+void uct_xns_regions_cleanup(uct_xns_regions_t *regions);
+
+/** NULL if out of memory. The region takes over @a allocated, unless NULL. */
+uct_xns_region_t *uct_xns_region_add(uct_xns_regions_t *regions, void *address,
+                                     size_t length, unsigned access,
+                                     uct_xns_memory_t *allocated);
+
+/** When this returns, no request of any peer touches the memory. */
+void uct_xns_region_remove(uct_xns_regions_t *regions,
+                           uct_xns_region_t *region);
+
+void uct_xns_region_pack(const uct_xns_region_t *region,
+                         uct_xns_packed_rkey_t *packed);
+
+/** The region of @a key, kept registered, if it allows the access; or NULL. */
+uct_xns_region_t *uct_xns_region_pin(uct_xns_regions_t *regions, uint64_t key,
+                                     uint64_t address, uint64_t length,
+                                     unsigned access);
+
+void uct_xns_region_unpin(uct_xns_region_t *region);
+
+/** The id of our allocation that holds a range and that peers can map, or 0. */
+uint64_t uct_xns_regions_locate(uct_xns_regions_t *regions, const void *address,
+                                size_t length, uint64_t *offset_p);
+
+/** What a put, a get or an atomic needs. */
+static inline unsigned uct_xns_access_of(uct_xns_opcode_t opcode)
+{
+    return (opcode == UCT_XNS_OP_PUT)   ? UCT_MD_MEM_ACCESS_REMOTE_PUT
+           : (opcode == UCT_XNS_OP_GET) ? UCT_MD_MEM_ACCESS_REMOTE_GET
+                                        : UCT_MD_MEM_ACCESS_REMOTE_ATOMIC;
+}
+
+static inline bool uct_xns_region_allows(const uct_xns_region_info_t *info,
+                                         uint64_t key, uint64_t address,
+                                         uint64_t length, unsigned access)
+{
+    return (key == info->key) && (info->access & access) &&
+           uct_xns_range_holds(info->address, info->length, address, length);
+}
+
+#endif

@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+#include "ucs/sys/compat.h"
+
+#include "responder.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+/* How long the thread waits for a next request before it sleeps again. It
+ * likely shares a core with the program. */
+#define UCT_XNS_LINGER_NS 10000
+
+/* Neither side ever waits for this lock: the holder is doing the same work. */
+static bool uct_xns_responder_trylock(uct_xns_responder_t *responder)
+{
+    return !__atomic_test_and_set(&responder->locked, __ATOMIC_ACQUIRE);
+}
+
+static void uct_xns_responder_unlock(uct_xns_responder_t *responder)
+{
+    __atomic_clear(&responder->locked, __ATOMIC_RELEASE);
+}
+
+unsigned uct_xns_responder_serve(uct_xns_responder_t *responder, unsigned slot)
+{
+    unsigned count;
+
+    if (!uct_xns_responder_trylock(responder)) {
+        /* If we have taken the thread's core, let it finish. */
+        sched_yield();
+        return 0;
+    }
+
+    count = uct_xns_client_serve(&responder->clients[slot], responder->md,
+                                 responder->home, slot, false);
+    uct_xns_responder_unlock(responder);
+    return count;
+}
+
+bool uct_xns_responder_free_link(uct_xns_responder_t *responder, unsigned slot)
+{
+    if (!uct_xns_responder_trylock(responder)) {
+        return false;
+    }
+
+    uct_xns_client_reset(&responder->clients[slot]);
+    uct_xns_home_free_link(responder->home, slot);
+    uct_xns_responder_unlock(responder);
+    return true;
+}
+
+static unsigned uct_xns_responder_serve_classes(uct_xns_responder_t *responder,
+                                                uint32_t classes)
+{
+    unsigned count = 0;
+
+    for (; classes != 0; classes &= classes - 1) {
+        for (unsigned slot = __builtin_ctz(classes); slot < UCT_XNS_MAX_LINKS;
+             slot += UCT_XNS_KICK_CLASSES) {
+            if (uct_xns_home_link(responder->home, slot) != NULL) {
+                count += uct_xns_client_serve(&responder->clients[slot],
+                                              responder->md, responder->home,
+                                              slot, true);
+            }
+        }
+    }
+
+    return count;
+}
+
+/* If progress has the lock we go back to sleep; an initiator kicks again. */
+static void uct_xns_responder_linger(uct_xns_responder_t *responder)
+{
+    uint32_t *kick   = &responder->home->segment->header.kick;
+    uint64_t last_ns = xns_time_ns();
+    uint32_t classes = 0;
+    unsigned count;
+
+    do {
+        classes |= xns_load(kick) ? xns_exchange(kick, 0) : 0;
+        if (!uct_xns_responder_trylock(responder)) {
+            return;
+        }
+
+        count = uct_xns_responder_serve_classes(responder, classes);
+        uct_xns_responder_unlock(responder);
+        if (count > 0) {
+            last_ns = xns_time_ns();
+        }
+    } while ((xns_time_ns() - last_ns < UCT_XNS_LINGER_NS) &&
+             !xns_load(&responder->stopping));
+}
+
+static void *uct_xns_responder_main(void *arg)
+{
+    uct_xns_responder_t *responder = arg;
+
+    prctl(PR_SET_NAME, "xns-responder");
+    while (!__atomic_load_n(&responder->stopping, __ATOMIC_SEQ_CST)) {
+        syscall(SYS_futex, &responder->home->segment->header.kick, FUTEX_WAIT,
+                0, NULL, NULL, 0);
+        uct_xns_responder_linger(responder);
+    }
+
+    return NULL;
+}
+
+int uct_xns_responder_start(uct_xns_responder_t *responder, uct_xns_md_t *md,
+                            uct_xns_home_t *home, xns_error_t *error)
+{
+    /* Before glibc 2.34 it is in libpthread, which UCX has loaded. */
+    __typeof__(pthread_create) *create = uct_host_symbol("pthread_create");
+    sigset_t all, previous;
+    int ret;
+
+    responder->md   = md;
+    responder->home = home;
+
+    /* The program's signals are not for this thread. */
+    sigfillset(&all);
+    sigdelset(&all, SIGSEGV);
+    sigdelset(&all, SIGBUS);
+    sigprocmask(SIG_SETMASK, &all, &previous);
+    ret = create(&responder->thread, NULL, uct_xns_responder_main, responder);
+    sigprocmask(SIG_SETMASK, &previous, NULL);
+
+    return (ret == 0) ? 0
+                      : xns_error_set(error, ret, "cannot start a thread: %s",
+                                      strerror(ret));
+}
+
+void uct_xns_responder_stop(uct_xns_responder_t *responder)
+{
+    __typeof__(pthread_join) *join = uct_host_symbol("pthread_join");
+    uint32_t *kick                 = &responder->home->segment->header.kick;
+
+    /* A forked child has no such thread. */
+    if (!xns_file_is_inherited(&responder->home->file)) {
+        __atomic_store_n(&responder->stopping, true, __ATOMIC_SEQ_CST);
+        __atomic_fetch_or(kick, 1, __ATOMIC_SEQ_CST);
+        syscall(SYS_futex, kick, FUTEX_WAKE, INT32_MAX, NULL, NULL, 0);
+        join(responder->thread, NULL);
+    }
+
+    for (unsigned slot = 0; slot < UCT_XNS_MAX_LINKS; ++slot) {
+        uct_xns_client_reset(&responder->clients[slot]);
+    }
+}

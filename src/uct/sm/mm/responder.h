@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Who serves requests: the worker's progress when it polls, and otherwise a
+ * thread. That sleeps on a futex in the segment until an initiator has waited
+ * too long, so it costs nothing while idle or while the worker keeps up.
+ */
+
+#ifndef UCT_XNS_RESPONDER_H_
+#define UCT_XNS_RESPONDER_H_
+
+#include "serve.h"
+
+#include <pthread.h>
+
+typedef struct {
+    uct_xns_md_t *md;
+    uct_xns_home_t *home;
+    bool locked;
+    bool stopping;
+    pthread_t thread;
+    uct_xns_client_t clients[UCT_XNS_MAX_LINKS];
+} uct_xns_responder_t;
+
+/** Start a responder that is all zeroes. Returns 0 or -errno. */
+int uct_xns_responder_start(uct_xns_responder_t *responder, uct_xns_md_t *md,
+                            uct_xns_home_t *home, xns_error_t *error);
+
+void uct_xns_responder_stop(uct_xns_responder_t *responder);
+
+/** Serve a slot from progress. Returns how many requests were answered. */
+unsigned uct_xns_responder_serve(uct_xns_responder_t *responder, unsigned slot);
+
+/** Free the slot of a sender that has gone. Fails while the thread is busy. */
+bool uct_xns_responder_free_link(uct_xns_responder_t *responder, unsigned slot);
+
+#endif

@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * A ring of records with one writer and one reader.
+ *
+ * A record starts on a cache line, with the word that publishes it, so a short
+ * message reaches the reader as one line, and a writer that dies half way
+ * leaves nothing to see. Positions run free and are compared by difference.
+ *
+ *   | word | payload .... | word | payload | word: wrap |      unused      |
+ *   ^ line                ^ line           ^ line
+ */
+
+#ifndef UCT_XNS_RING_H_
+#define UCT_XNS_RING_H_
+
+#include "ucs/arch/cpu.h"
+#include "wire.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+#define UCT_XNS_RING_LINES (UCT_XNS_RING_SIZE / UCT_XNS_LINE)
+
+/* The reader hands room back in batches, as that costs the writer a miss. */
+#define UCT_XNS_CREDIT_BATCH (UCT_XNS_RING_SIZE / 8)
+
+typedef struct {
+    uct_xns_link_t *link;
+    uint32_t head;
+    uint32_t tail; /* As last seen */
+
+    /* Lines whose first word is stale payload, which might pass for a record */
+    bool is_payload[UCT_XNS_RING_LINES];
+} uct_xns_ring_writer_t;
+
+typedef struct {
+    uct_xns_link_t *link;
+    uint32_t tail;
+    uint32_t credited;
+} uct_xns_ring_reader_t;
+
+static inline uint32_t uct_xns_record_size(size_t length)
+{
+    return xns_align_up(sizeof(uct_xns_record_t) + length, UCT_XNS_LINE);
+}
+
+static inline uct_xns_record_t *uct_xns_ring_at(uct_xns_link_t *link,
+                                                uint32_t position)
+{
+    return (uct_xns_record_t *)&link->ring[position % UCT_XNS_RING_SIZE];
+}
+
+static inline uint32_t uct_xns_ring_to_end(uint32_t position)
+{
+    return UCT_XNS_RING_SIZE - (position % UCT_XNS_RING_SIZE);
+}
+
+static inline bool uct_xns_ring_has_room(uct_xns_ring_writer_t *writer,
+                                         size_t length)
+{
+    uint32_t size   = uct_xns_record_size(length);
+    uint32_t to_end = uct_xns_ring_to_end(writer->head);
+    /* One line more, since the next record's word may have to be cleared */
+    uint32_t max_used = UCT_XNS_RING_SIZE - UCT_XNS_LINE - size -
+                        ((size > to_end) ? to_end : 0);
+
+    if (xns_likely(writer->head - writer->tail <= max_used)) {
+        return true;
+    }
+
+    /* CREDIT. A tail that is ahead of the head looks like a full ring. */
+    writer->tail = xns_load_acquire(&writer->link->ring_ctl.tail);
+    return writer->head - writer->tail <= max_used;
+}
+
+/** Whether either side has met a state that the other cannot have meant. */
+static inline bool uct_xns_ring_is_broken(const uct_xns_ring_writer_t *writer)
+{
+    return (writer->head - writer->tail > UCT_XNS_RING_SIZE) ||
+           xns_load(&writer->link->ring_ctl.broken);
+}
+
+static inline void uct_xns_ring_advance(uct_xns_ring_writer_t *writer,
+                                        uint16_t am_id, uint16_t length,
+                                        uint32_t size)
+{
+    uint32_t head = writer->head;
+    uint32_t line = (head % UCT_XNS_RING_SIZE) / UCT_XNS_LINE;
+    uint32_t next = ((head + size) % UCT_XNS_RING_SIZE) / UCT_XNS_LINE;
+    uct_xns_record_t record = {{head + 1, length, am_id}};
+
+    if (size > UCT_XNS_LINE) {
+        memset(&writer->is_payload[line + 1], true, (size / UCT_XNS_LINE) - 1);
+    }
+
+    if (writer->is_payload[next]) {
+        writer->is_payload[next] = false;
+        xns_store(&uct_xns_ring_at(writer->link, head + size)->word, 0);
+    }
+
+    writer->head = head + size;
+    /* RECORD */
+    xns_store_release(&uct_xns_ring_at(writer->link, head)->word, record.word);
+}
+
+/** Where to write a payload of up to @a length, or NULL if the ring is full. */
+static inline void *uct_xns_ring_reserve(uct_xns_ring_writer_t *writer,
+                                         size_t length)
+{
+    uint32_t to_end = uct_xns_ring_to_end(writer->head);
+
+    if (xns_unlikely(!uct_xns_ring_has_room(writer, length))) {
+        return NULL;
+    }
+
+    if (xns_unlikely(uct_xns_record_size(length) > to_end)) {
+        uct_xns_ring_advance(writer, UCT_XNS_RECORD_WRAP, 0, to_end);
+    }
+
+    return uct_xns_ring_at(writer->link, writer->head) + 1;
+}
+
+/** Publish what was written, which is no more than was reserved. */
+static inline void uct_xns_ring_publish(uct_xns_ring_writer_t *writer,
+                                        uint8_t am_id, size_t length)
+{
+    uct_xns_ring_advance(writer, am_id, length, uct_xns_record_size(length));
+}
+
+static inline void uct_xns_ring_credit(uct_xns_ring_reader_t *reader)
+{
+    reader->credited = reader->tail;
+    /* CREDIT: also orders our reads of the payloads before their reuse */
+    xns_store_release(&reader->link->ring_ctl.tail, reader->tail);
+}
+
+/** The next record's payload, or NULL. The record is not yet checked. */
+static inline void *uct_xns_ring_peek(uct_xns_ring_reader_t *reader,
+                                      uct_xns_record_t *record)
+{
+    uct_xns_record_t *shared = uct_xns_ring_at(reader->link, reader->tail);
+
+    record->word = xns_load_acquire(&shared->word); /* RECORD */
+    return (record->stamp == reader->tail + 1) ? (shared + 1) : NULL;
+}
+
+/** Whether the payload of a record that was peeked lies within the ring. */
+static inline bool uct_xns_ring_fits(const uct_xns_ring_reader_t *reader,
+                                     uct_xns_record_t record)
+{
+    return (record.length <= UCT_XNS_MAX_AM) &&
+           (uct_xns_record_size(record.length) <=
+            uct_xns_ring_to_end(reader->tail));
+}
+
+static inline void uct_xns_ring_consume(uct_xns_ring_reader_t *reader,
+                                        uct_xns_record_t record)
+{
+    reader->tail += (record.am_id == UCT_XNS_RECORD_WRAP)
+                            ? uct_xns_ring_to_end(reader->tail)
+                            : uct_xns_record_size(record.length);
+    if (reader->tail - reader->credited >= UCT_XNS_CREDIT_BATCH) {
+        uct_xns_ring_credit(reader);
+    }
+}
+
+/* A reader that has caught up must leave room for a wrap and any record. */
+static_assert(UCT_XNS_CREDIT_BATCH + (2 * (UCT_XNS_MAX_AM + UCT_XNS_LINE)) +
+                              UCT_XNS_LINE <=
+                      UCT_XNS_RING_SIZE,
+              "the ring is too small");
+
+#endif

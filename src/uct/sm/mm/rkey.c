@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+#include "ucs/sys/compat.h"
+
+#include "rkey.h"
+
+#include <stdlib.h>
+
+/* Whatever fails here, the key still serves for the pipeline. */
+static void uct_xns_rkey_attach(uct_xns_rkey_t *rkey,
+                                const uct_xns_packed_rkey_t *packed)
+{
+    uct_xns_attachment_t *attachment = uct_xns_md_attach(packed->memory_id);
+
+    rkey->attachment = attachment;
+    if ((attachment != NULL) && (packed->key != 0) &&
+        (packed->grant < UCT_XNS_GRANTS) &&
+        uct_xns_range_holds(attachment->address, attachment->length,
+                            packed->address, packed->length)) {
+        rkey->grant    = &attachment->header->grants[packed->grant];
+        rkey->to_local = (uintptr_t)attachment->data - attachment->address;
+    }
+}
+
+ucs_status_t uct_xns_rkey_unpack(const void *buffer, uct_rkey_t *rkey_p)
+{
+    /* A copy, since the buffer may be in a ring that the peer can write */
+    const uct_xns_packed_rkey_t packed = *(const uct_xns_packed_rkey_t *)buffer;
+    uct_xns_rkey_t *rkey               = malloc(sizeof(*rkey));
+
+    if (rkey == NULL) {
+        return UCS_ERR_NO_MEMORY;
+    }
+
+    *rkey = (uct_xns_rkey_t){
+            .info = {packed.key, packed.address, packed.length, packed.access},
+            .region_address = packed.region_address};
+    if ((packed.memory_id != 0) && (packed.version == UCT_XNS_WIRE_VERSION)) {
+        uct_xns_rkey_attach(rkey, &packed);
+    }
+
+    *rkey_p = (uct_rkey_t)rkey;
+    return UCS_OK;
+}
+
+ucs_status_t uct_xns_rkey_ptr(uct_rkey_t rkey, uint64_t address, void **local_p)
+{
+    void *local = uct_xns_rkey_map(uct_xns_rkey(rkey), address, 1,
+                                   UCT_MD_MEM_ACCESS_ALL);
+
+    if (local == NULL) {
+        return UCS_ERR_UNREACHABLE;
+    }
+
+    *local_p = local;
+    return UCS_OK;
+}
+
+void uct_xns_rkey_release(uct_rkey_t tl_rkey)
+{
+    uct_xns_rkey_t *rkey = (uct_xns_rkey_t *)tl_rkey;
+
+    if (rkey->attachment != NULL) {
+        uct_xns_detach(rkey->attachment);
+    }
+
+    free(rkey);
+}
+
+int uct_xns_rkey_compare(uct_rkey_t rkey1, uct_rkey_t rkey2)
+{
+    uint64_t key1 = uct_xns_rkey(rkey1)->info.key;
+    uint64_t key2 = uct_xns_rkey(rkey2)->info.key;
+
+    return (key1 > key2) - (key1 < key2);
+}

@@ -1,0 +1,249 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+#include "ucs/sys/compat.h"
+
+#include "rma.h"
+#include "zcopy.h"
+
+#include "ucs/arch/copy.h"
+
+#include <stdlib.h>
+
+static ucs_status_t __attribute__((noinline, cold))
+uct_xns_rma_refuse(const char *what, size_t value, size_t max)
+{
+    uct_host_error("Invalid %s: %zu (expected: <= %zu)", what, value, max);
+    return UCS_ERR_INVALID_PARAM;
+}
+
+static inline ucs_status_t uct_xns_rma_admit(uct_xns_ep_t *ep, size_t length)
+{
+    if (xns_unlikely(length > UCT_XNS_MAX_RMA_COPY)) {
+        return uct_xns_rma_refuse("length", length, UCT_XNS_MAX_RMA_COPY);
+    }
+
+    return uct_xns_ep_admit(ep);
+}
+
+/* By the pipeline, from a buffer that is the caller's again on return */
+static ucs_status_t __attribute__((noinline))
+uct_xns_put_copy(uct_xns_ep_t *ep, const void *buffer, size_t length,
+                 uint64_t address, const uct_xns_rkey_t *rkey)
+{
+    const uct_xns_transfer_t transfer = {UCT_XNS_OP_PUT, (void *)buffer, length,
+                                         address,        rkey,           NULL};
+    uct_xns_op_t *op                  = uct_xns_transfer_new_op(ep, &transfer);
+
+    if (op == NULL) {
+        return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_QUEUE);
+    }
+
+    if (op->request.stage != UCT_XNS_STAGE_INLINE) {
+        op->buffer = malloc(length);
+        if (op->buffer == NULL) {
+            return UCS_ERR_NO_MEMORY;
+        }
+
+        op->owns_buffer = true;
+        xns_copy(op->buffer, buffer, length);
+    }
+
+    uct_xns_bulk_submit(&ep->peer->bulk);
+    return UCS_OK;
+}
+
+static ucs_status_t uct_xns_ep_put_short(uct_ep_h tl_ep, const void *buffer,
+                                         unsigned length, uint64_t address,
+                                         uct_rkey_t tl_rkey)
+{
+    uct_xns_ep_t *ep           = (uct_xns_ep_t *)tl_ep;
+    const uct_xns_rkey_t *rkey = uct_xns_rkey(tl_rkey);
+    ucs_status_t status        = uct_xns_rma_admit(ep, length);
+    void *remote;
+
+    if (xns_unlikely(status != UCS_OK)) {
+        return status;
+    }
+
+    /* An empty put goes by the pipeline, since it is a probe of the peer. */
+    remote = uct_xns_transfer_map(ep, UCT_XNS_OP_PUT, rkey, address, length);
+    if ((remote == NULL) || xns_unlikely(length == 0)) {
+        return uct_xns_put_copy(ep, buffer, length, address, rkey);
+    }
+
+    xns_copy(remote, buffer, length);
+    return UCS_OK;
+}
+
+/* The length is known only after packing, and the bounds come before the store.
+ */
+static ssize_t uct_xns_ep_put_bcopy(uct_ep_h tl_ep, uct_pack_callback_t pack,
+                                    void *arg, uint64_t address,
+                                    uct_rkey_t rkey)
+{
+    uct_xns_ep_t *ep    = (uct_xns_ep_t *)tl_ep;
+    ucs_status_t status = uct_xns_ep_admit(ep);
+    char buffer[UCT_XNS_MAX_RMA_COPY];
+    size_t length;
+    void *remote;
+
+    if (status != UCS_OK) {
+        return status;
+    }
+
+    remote = uct_xns_transfer_map(ep, UCT_XNS_OP_PUT, uct_xns_rkey(rkey),
+                                  address, sizeof(buffer));
+    if (remote != NULL) {
+        return pack(remote, arg);
+    }
+
+    /* Packing may have effects, so nothing may fail for want of room after it.
+     */
+    if (!uct_xns_bulk_has_room(&ep->peer->bulk)) {
+        return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_QUEUE);
+    }
+
+    length = pack(buffer, arg);
+    status = uct_xns_ep_put_short(tl_ep, buffer, length, address, rkey);
+    return (status == UCS_OK) ? (ssize_t)length : status;
+}
+
+static ucs_status_t uct_xns_ep_get_bcopy(uct_ep_h tl_ep,
+                                         uct_unpack_callback_t unpack,
+                                         void *arg, size_t length,
+                                         uint64_t address, uct_rkey_t rkey,
+                                         uct_completion_t *comp)
+{
+    uct_xns_ep_t *ep                  = (uct_xns_ep_t *)tl_ep;
+    const uct_xns_transfer_t transfer = {
+            UCT_XNS_OP_GET, NULL, length, address, uct_xns_rkey(rkey), comp};
+    ucs_status_t status = uct_xns_rma_admit(ep, length);
+    uct_xns_op_t *op;
+    void *remote;
+
+    if (xns_unlikely((status != UCS_OK) || (length == 0))) {
+        return status;
+    }
+
+    remote = uct_xns_transfer_map(ep, UCT_XNS_OP_GET, transfer.rkey, address,
+                                  length);
+    if (remote != NULL) {
+        unpack(arg, remote, length);
+        return UCS_OK;
+    }
+
+    op = uct_xns_transfer_new_op(ep, &transfer);
+    if (op == NULL) {
+        return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_QUEUE);
+    }
+
+    op->buffer = malloc(length);
+    if (op->buffer == NULL) {
+        return UCS_ERR_NO_MEMORY;
+    }
+
+    op->owns_buffer = true;
+    op->unpack      = unpack;
+    op->unpack_arg  = arg;
+    uct_xns_bulk_submit(&ep->peer->bulk);
+    return UCS_INPROGRESS;
+}
+
+/* It has no completion, so by the pipeline it waits here, for the target's
+ * thread if need be. Nothing else is outstanding, and so no callback runs. */
+static ucs_status_t uct_xns_get_wait(uct_xns_ep_t *ep,
+                                     const uct_xns_transfer_t *transfer)
+{
+    uct_xns_peer_t *peer = ep->peer;
+
+    if ((peer->bulk.outstanding > 0) ||
+        (uct_xns_transfer_new_op(ep, transfer) == NULL)) {
+        return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_QUIET);
+    }
+
+    uct_xns_bulk_submit(&peer->bulk);
+    while ((ep->issuer.outstanding > 0) && (peer->status == UCS_OK)) {
+        uct_xns_peer_progress(peer);
+    }
+
+    uct_xns_bulk_cancel(&peer->bulk, &ep->issuer, peer->status);
+    return (ep->issuer.status != UCS_OK) ? ep->issuer.status : peer->status;
+}
+
+static ucs_status_t uct_xns_ep_get_short(uct_ep_h tl_ep, void *buffer,
+                                         unsigned length, uint64_t address,
+                                         uct_rkey_t rkey)
+{
+    uct_xns_ep_t *ep                  = (uct_xns_ep_t *)tl_ep;
+    const uct_xns_transfer_t transfer = {
+            UCT_XNS_OP_GET, buffer, length, address, uct_xns_rkey(rkey), NULL};
+    ucs_status_t status = uct_xns_rma_admit(ep, length);
+    void *remote;
+
+    if (xns_unlikely((status != UCS_OK) || (length == 0))) {
+        return status;
+    }
+
+    remote = uct_xns_transfer_map(ep, UCT_XNS_OP_GET, transfer.rkey, address,
+                                  length);
+    if (remote == NULL) {
+        return uct_xns_get_wait(ep, &transfer);
+    }
+
+    xns_copy(buffer, remote, length);
+    return UCS_OK;
+}
+
+static ucs_status_t uct_xns_ep_zcopy(uct_ep_h tl_ep, uct_xns_opcode_t opcode,
+                                     const uct_iov_t *iov, size_t iovcnt,
+                                     uint64_t address, uct_rkey_t rkey,
+                                     uct_completion_t *comp)
+{
+    uct_xns_ep_t *ep            = (uct_xns_ep_t *)tl_ep;
+    uct_xns_transfer_t transfer = {opcode, NULL, 0, address, uct_xns_rkey(rkey),
+                                   comp};
+    ucs_status_t status;
+
+    if (iovcnt > 1) {
+        return uct_xns_rma_refuse("iovcnt", iovcnt, 1);
+    }
+
+    status = uct_xns_ep_admit(ep);
+    if ((status != UCS_OK) || (iovcnt == 0) ||
+        (iov->length * iov->count == 0)) {
+        return status;
+    }
+
+    transfer.buffer = iov->buffer;
+    transfer.length = iov->length * iov->count;
+    return uct_xns_transfer_zcopy(ep, &transfer);
+}
+
+static ucs_status_t uct_xns_ep_put_zcopy(uct_ep_h ep, const uct_iov_t *iov,
+                                         size_t iovcnt, uint64_t address,
+                                         uct_rkey_t rkey,
+                                         uct_completion_t *comp)
+{
+    return uct_xns_ep_zcopy(ep, UCT_XNS_OP_PUT, iov, iovcnt, address, rkey,
+                            comp);
+}
+
+static ucs_status_t uct_xns_ep_get_zcopy(uct_ep_h ep, const uct_iov_t *iov,
+                                         size_t iovcnt, uint64_t address,
+                                         uct_rkey_t rkey,
+                                         uct_completion_t *comp)
+{
+    return uct_xns_ep_zcopy(ep, UCT_XNS_OP_GET, iov, iovcnt, address, rkey,
+                            comp);
+}
+
+void uct_xns_rma_set_ops(uct_iface_ops_t *ops)
+{
+    ops->ep_put_short = uct_xns_ep_put_short;
+    ops->ep_put_bcopy = uct_xns_ep_put_bcopy;
+    ops->ep_put_zcopy = uct_xns_ep_put_zcopy;
+    ops->ep_get_short = uct_xns_ep_get_short;
+    ops->ep_get_bcopy = uct_xns_ep_get_bcopy;
+    ops->ep_get_zcopy = uct_xns_ep_get_zcopy;
+}

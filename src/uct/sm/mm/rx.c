@@ -1,0 +1,281 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+#include "ucs/sys/compat.h"
+
+#include "bell.h"
+#include "rx.h"
+
+/* Messages from one link in one call, so that a flood starves nobody */
+#define UCT_XNS_RX_BATCH 16
+
+/* Rings without a sleep between that make a link hot; idle ticks that cool it
+ */
+#define UCT_XNS_HEAT_RINGS 16
+#define UCT_XNS_COOL_TICKS 64
+
+/*
+ * A sender that has just seen its link polled may still have the record in its
+ * store buffer. It will make sure, in uct_xns_conn_settle(), if it goes on to
+ * progress, flush or arm. For one that does not, we outwait the buffer.
+ */
+#define UCT_XNS_COOL_NS 3000
+
+int uct_xns_rx_init(uct_xns_rx_t *rx, const uct_host_am_handler_t *handlers,
+                    uct_xns_md_t *md, uct_xns_home_t *home, xns_error_t *error)
+{
+    rx->handlers = handlers;
+    rx->home     = home;
+    return uct_xns_responder_start(&rx->responder, md, home, error);
+}
+
+void uct_xns_rx_cleanup(uct_xns_rx_t *rx)
+{
+    uct_xns_responder_stop(&rx->responder);
+}
+
+static inline bool uct_xns_inlink_has_request(uct_xns_rx_t *rx,
+                                              const uct_xns_inlink_t *inlink)
+{
+    return uct_xns_client_waits(&rx->responder.clients[inlink->slot],
+                                inlink->ring.link);
+}
+
+static inline bool uct_xns_inlink_has_work(uct_xns_rx_t *rx,
+                                           uct_xns_inlink_t *inlink)
+{
+    uct_xns_record_t record;
+
+    return ((uct_xns_ring_peek(&inlink->ring, &record) != NULL) &&
+            !inlink->broken) ||
+           uct_xns_inlink_has_request(rx, inlink);
+}
+
+static void __attribute__((noinline, cold))
+uct_xns_inlink_break(uct_xns_rx_t *rx, uct_xns_inlink_t *inlink)
+{
+    uct_host_error("xns: a peer's ring is damaged; closing that connection");
+    inlink->broken     = true;
+    rx->damaged_sender = rx->home->segment->header.senders[inlink->slot];
+    xns_store(&inlink->ring.link->ring_ctl.broken, 1);
+}
+
+static inline unsigned uct_xns_inlink_deliver(uct_xns_rx_t *rx,
+                                              uct_xns_inlink_t *inlink)
+{
+    const uct_host_am_handler_t *handler;
+    uct_xns_record_t record;
+    unsigned count;
+    void *data;
+
+    for (count = 0; count < UCT_XNS_RX_BATCH; ++count) {
+        data = uct_xns_ring_peek(&inlink->ring, &record);
+        if ((data == NULL) || inlink->broken) {
+            break;
+        }
+
+        if (xns_likely((record.am_id < UCT_AM_ID_MAX) &&
+                       uct_xns_ring_fits(&inlink->ring, record))) {
+            /* The data is lent, never given: a receiver that kept records
+             * would stall the ring. */
+            handler = &rx->handlers[record.am_id];
+            handler->cb(handler->arg, data, record.length, 0);
+        } else if (record.am_id != UCT_XNS_RECORD_WRAP) {
+            uct_xns_inlink_break(rx, inlink);
+            break;
+        }
+
+        uct_xns_ring_consume(&inlink->ring, record);
+    }
+
+    return count;
+}
+
+static inline unsigned uct_xns_inlink_progress(uct_xns_rx_t *rx,
+                                               uct_xns_inlink_t *inlink)
+{
+    unsigned count = uct_xns_inlink_deliver(rx, inlink);
+
+    if (uct_xns_inlink_has_request(rx, inlink)) {
+        count += uct_xns_responder_serve(&rx->responder, inlink->slot);
+    }
+
+    return count;
+}
+
+/* The link in a slot, which is taken into use if a sender has just claimed it
+ */
+static uct_xns_inlink_t *uct_xns_rx_inlink(uct_xns_rx_t *rx, unsigned slot)
+{
+    uct_xns_inlink_t *inlink = &rx->inlinks[slot];
+    uct_xns_link_t *link;
+
+    if ((slot < rx->slot_limit) && (inlink->ring.link != NULL)) {
+        return inlink;
+    }
+
+    link = uct_xns_home_link(rx->home, slot);
+    if (link == NULL) {
+        return NULL;
+    }
+
+    *inlink        = (uct_xns_inlink_t){.ring.link = link, .slot = slot};
+    rx->slot_limit = xns_max(rx->slot_limit, slot + 1);
+    ++rx->new_links;
+    return inlink;
+}
+
+static void uct_xns_inlink_warm(uct_xns_rx_t *rx, uct_xns_inlink_t *inlink)
+{
+    uct_xns_header_t *header = &rx->home->segment->header;
+
+    if (inlink->waking != (uint32_t)rx->sleeps) {
+        inlink->waking = rx->sleeps;
+        inlink->heat   = 0;
+    }
+
+    if ((++inlink->heat < UCT_XNS_HEAT_RINGS) ||
+        (rx->hot_count == UCT_XNS_MAX_HOT)) {
+        return;
+    }
+
+    /* A hot link wakes nobody, so a thread that sleeps must arm again. */
+    uct_xns_bell_wake(header, rx->home->fifo.fd, xns_load(&header->armed));
+
+    inlink->hot              = true;
+    inlink->heat             = UCT_XNS_COOL_TICKS;
+    rx->hot[rx->hot_count++] = inlink;
+    xns_store(&inlink->ring.link->ring_ctl.polled, 1);
+}
+
+/* Visit the cold links that may have rung; without @a deliver, only look. */
+static unsigned __attribute__((noinline))
+uct_xns_rx_answer_bell(uct_xns_rx_t *rx, bool deliver)
+{
+    uint64_t classes =
+            rx->backlog | uct_xns_bell_take(&rx->home->segment->header);
+    unsigned count = 0;
+    uct_xns_inlink_t *inlink;
+
+    rx->backlog = 0;
+    for (; classes != 0; classes &= classes - 1) {
+        for (unsigned slot = __builtin_ctzll(classes); slot < UCT_XNS_MAX_LINKS;
+             slot += UCT_XNS_BELL_CLASSES) {
+            inlink = uct_xns_rx_inlink(rx, slot);
+            if ((inlink == NULL) || inlink->hot ||
+                !uct_xns_inlink_has_work(rx, inlink)) {
+                continue;
+            }
+
+            if (deliver) {
+                count += uct_xns_inlink_progress(rx, inlink);
+                uct_xns_inlink_warm(rx, inlink);
+            }
+
+            if (uct_xns_inlink_has_work(rx, inlink)) {
+                rx->backlog |= uct_xns_bell_bit(slot);
+            }
+        }
+    }
+
+    return count;
+}
+
+unsigned uct_xns_rx_progress(uct_xns_rx_t *rx)
+{
+    unsigned total = 0;
+    unsigned count;
+
+    for (unsigned i = 0; i < rx->hot_count; ++i) {
+        count = uct_xns_inlink_progress(rx, rx->hot[i]);
+        if (count > 0) {
+            rx->hot[i]->heat = UCT_XNS_COOL_TICKS;
+            total += count;
+        }
+    }
+
+    if (xns_unlikely(rx->backlog | xns_load(&rx->home->segment->header.bell))) {
+        total += uct_xns_rx_answer_bell(rx, true);
+    }
+
+    return total;
+}
+
+/* Take @a ticks from each hot link, and cool those that have none left. */
+static void uct_xns_rx_cool(uct_xns_rx_t *rx, unsigned ticks)
+{
+    unsigned kept = 0;
+    uint64_t start;
+
+    for (unsigned i = 0; i < rx->hot_count; ++i) {
+        uct_xns_inlink_t *inlink = rx->hot[i];
+
+        inlink->heat -= xns_min(ticks, inlink->heat);
+        if (inlink->heat > 0) {
+            rx->hot[kept++] = inlink;
+            continue;
+        }
+
+        inlink->hot = false;
+        uct_xns_ring_credit(&inlink->ring);
+        xns_store_release(&inlink->ring.link->ring_ctl.polled, 0);
+        rx->backlog |= uct_xns_bell_bit(inlink->slot);
+    }
+
+    if (kept < rx->hot_count) {
+        rx->hot_count = kept;
+        xns_full_fence();
+        for (start = xns_time_ns(); xns_time_ns() - start < UCT_XNS_COOL_NS;) {
+        }
+    }
+}
+
+void uct_xns_rx_tick(uct_xns_rx_t *rx)
+{
+    uct_xns_rx_cool(rx, 1);
+}
+
+static void uct_xns_inlink_reap(uct_xns_rx_t *rx, uct_xns_inlink_t *inlink)
+{
+    if (uct_xns_home_sender_is_alive(rx->home, inlink->slot)) {
+        return;
+    }
+
+    if (inlink->hot) {
+        inlink->heat = 0;
+        uct_xns_rx_cool(rx, 0);
+    }
+
+    /* It may have died between a record and the doorbell. */
+    if (uct_xns_inlink_has_work(rx, inlink)) {
+        rx->backlog |= uct_xns_bell_bit(inlink->slot);
+    } else if (uct_xns_responder_free_link(&rx->responder, inlink->slot)) {
+        inlink->ring.link = NULL;
+    }
+}
+
+void uct_xns_rx_reap(uct_xns_rx_t *rx, unsigned count)
+{
+    /* One slot more, whose sender may have died before it rang at all */
+    unsigned limit = xns_min(rx->slot_limit + 1, UCT_XNS_MAX_LINKS);
+    uct_xns_inlink_t *inlink;
+
+    for (count = xns_min(count, limit); count > 0; --count) {
+        rx->reap_cursor = (rx->reap_cursor + 1) % limit;
+        inlink          = uct_xns_rx_inlink(rx, rx->reap_cursor);
+        if (inlink != NULL) {
+            uct_xns_inlink_reap(rx, inlink);
+        }
+    }
+
+    rx->new_links = 0;
+}
+
+bool uct_xns_rx_arm(uct_xns_rx_t *rx)
+{
+    uct_xns_rx_cool(rx, UCT_XNS_COOL_TICKS);
+    uct_xns_bell_arm(&rx->home->segment->header, rx->home->fifo.fd,
+                     ++rx->sleeps);
+    uct_xns_rx_answer_bell(rx, false);
+    return rx->backlog == 0;
+}

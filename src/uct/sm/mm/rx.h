@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The receiver's ends of all links.
+ *
+ * A link starts cold: its sender rings the doorbell for each message. One that
+ * rings often becomes hot: it is polled directly, and its sender saves the
+ * doorbell and a fence. It cools when it falls idle or the worker sleeps. So
+ * progress costs the same whatever the number of idle peers.
+ */
+
+#ifndef UCT_XNS_RX_H_
+#define UCT_XNS_RX_H_
+
+#include "responder.h"
+#include "ring.h"
+
+#define UCT_XNS_MAX_HOT 16
+
+typedef struct {
+    uct_xns_ring_reader_t ring; /* Its link is NULL while the slot is free */
+    uint16_t slot;
+    bool broken;
+    bool hot;
+    uint32_t heat;   /* Cold: rings during this waking. Hot: ticks left */
+    uint32_t waking; /* Which one that was */
+} uct_xns_inlink_t;
+
+typedef struct {
+    const uct_host_am_handler_t *handlers;
+    uct_xns_home_t *home;
+    uint64_t backlog; /* Classes to visit though they have not rung */
+    unsigned hot_count;
+    uct_xns_inlink_t *hot[UCT_XNS_MAX_HOT];
+    uint64_t sleeps;
+    unsigned slot_limit; /* Past the last slot ever used */
+    unsigned new_links;  /* Since the last look for dead ones */
+    unsigned reap_cursor;
+    uint64_t damaged_sender; /* Id of one whose endpoints should fail, or 0 */
+    uct_xns_responder_t responder;
+    uct_xns_inlink_t inlinks[UCT_XNS_MAX_LINKS];
+} uct_xns_rx_t;
+
+/** Set up what is all zeroes. Returns 0 or -errno. */
+int uct_xns_rx_init(uct_xns_rx_t *rx, const uct_host_am_handler_t *handlers,
+                    uct_xns_md_t *md, uct_xns_home_t *home, xns_error_t *error);
+
+void uct_xns_rx_cleanup(uct_xns_rx_t *rx);
+
+/** Deliver messages and serve requests. Returns how many. */
+unsigned uct_xns_rx_progress(uct_xns_rx_t *rx);
+
+/** Cool the links that have been idle for many of these calls. */
+void uct_xns_rx_tick(uct_xns_rx_t *rx);
+
+/** Look at the next @a count slots, and free those whose sender has gone. */
+void uct_xns_rx_reap(uct_xns_rx_t *rx, unsigned count);
+
+/** Have the next message make the FIFO readable. False if work is waiting. */
+bool uct_xns_rx_arm(uct_xns_rx_t *rx);
+
+#endif

@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+#include "ucs/sys/compat.h"
+
+#include "atomic.h"
+#include "serve.h"
+
+#include "ucs/arch/copy.h"
+
+#include <sys/mman.h>
+
+/* So much, and then other links and our own transfers get a turn */
+#define UCT_XNS_SERVE_BYTES (128 * 1024)
+
+/* One request being served */
+typedef struct {
+    uct_xns_request_t request; /* A private copy */
+    uct_xns_request_t *shared;
+    uct_xns_link_t *link;
+    uct_xns_client_t *client;
+    uint64_t value;
+} uct_xns_job_t;
+
+/* Without the pool, the initiator goes on using the link's bounce buffer. */
+static void uct_xns_client_map_pool(uct_xns_client_t *client,
+                                    const uct_xns_home_t *home, unsigned slot)
+{
+    const xns_file_t file = {
+            .id   = xns_load(&home->segment->header.senders[slot]),
+            .kind = XNS_FILE_SEGMENT};
+    void *address = NULL;
+
+    client->tried_pool = true;
+    xns_file_map(&home->dir, &file, 0, UCT_XNS_SEGMENT_BASE_SIZE, &address,
+                 NULL);
+    client->segment = address;
+}
+
+void uct_xns_client_reset(uct_xns_client_t *client)
+{
+    if (client->segment != NULL) {
+        munmap(client->segment, UCT_XNS_SEGMENT_BASE_SIZE);
+    }
+
+    *client = (uct_xns_client_t){0};
+}
+
+/* Where a put's data is or a get's goes, or NULL if that is out of bounds */
+static void *uct_xns_job_stage(uct_xns_job_t *job)
+{
+    uct_xns_request_t *request = &job->request;
+    uct_xns_segment_t *segment = job->client->segment;
+
+    switch (request->stage) {
+    case UCT_XNS_STAGE_INLINE:
+        if (request->opcode == UCT_XNS_OP_GET) {
+            return (request->length <= sizeof(job->value)) ? &job->value : NULL;
+        }
+        return (request->length <= sizeof(request->data)) ? request->data
+                                                          : NULL;
+    case UCT_XNS_STAGE_BOUNCE:
+        return (request->length <= sizeof(job->link->bounce))
+                       ? job->link->bounce
+                       : NULL;
+    case UCT_XNS_STAGE_POOL:
+        return ((segment != NULL) &&
+                uct_xns_range_holds(0, sizeof(segment->pool), request->offset,
+                                    request->length))
+                       ? &segment->pool[request->offset]
+                       : NULL;
+    default:
+        return NULL;
+    }
+}
+
+static uct_xns_result_t uct_xns_job_copy_staged(uct_xns_job_t *job)
+{
+    const uct_xns_request_t *request = &job->request;
+    void *memory                     = (void *)request->address;
+    void *stage                      = uct_xns_job_stage(job);
+
+    if (stage == NULL) {
+        return UCT_XNS_RESULT_BAD_REQUEST;
+    }
+
+    if (request->opcode == UCT_XNS_OP_GET) {
+        xns_handoff_copy(&job->client->handoff, stage, memory, request->length);
+    } else {
+        xns_copy_to(memory, stage, request->length,
+                    request->flags & UCT_XNS_REQUEST_HUGE);
+    }
+
+    return UCT_XNS_RESULT_OK;
+}
+
+/* An offer to share a copy. What we do not claim, the initiator does itself. */
+static void uct_xns_job_copy_mapped(uct_xns_job_t *job)
+{
+    const uct_xns_request_t *request = &job->request;
+    bool huge                        = request->flags & UCT_XNS_REQUEST_HUGE;
+    void *memory                     = (void *)request->address;
+    uct_xns_attachment_t *attachment;
+    void *theirs;
+
+    if ((request->mapped.claim == 0) ||
+        ((attachment = uct_xns_md_attach(request->mapped.memory_id)) == NULL)) {
+        return;
+    }
+
+    if (uct_xns_range_holds(0, attachment->length, request->mapped.offset,
+                            request->length) &&
+        xns_exchange(&job->shared->mapped.claim, 0)) {
+        theirs = attachment->data + request->mapped.offset;
+        if (request->opcode == UCT_XNS_OP_GET) {
+            xns_copy_to(theirs, memory, request->length, huge);
+        } else {
+            xns_copy_to(memory, theirs, request->length, huge);
+        }
+    }
+
+    uct_xns_detach(attachment);
+}
+
+static uct_xns_result_t uct_xns_job_apply(uct_xns_job_t *job)
+{
+    const uct_xns_request_t *request = &job->request;
+
+    if (request->opcode == UCT_XNS_OP_ATOMIC) {
+        if (!uct_xns_atomic_is_valid(request->atomic_op, request->address,
+                                     request->length)) {
+            return UCT_XNS_RESULT_BAD_REQUEST;
+        }
+        job->value = uct_xns_atomic((void *)request->address, request->length,
+                                    request->atomic_op, request->atomic.value,
+                                    request->atomic.compare);
+    } else if (request->stage == UCT_XNS_STAGE_MAPPED) {
+        uct_xns_job_copy_mapped(job);
+    } else {
+        return uct_xns_job_copy_staged(job);
+    }
+
+    return UCT_XNS_RESULT_OK;
+}
+
+static uct_xns_result_t uct_xns_job_run(uct_xns_job_t *job, uct_xns_md_t *md)
+{
+    const uct_xns_request_t *request = &job->request;
+    uint64_t span                    = request->length;
+    uct_xns_region_t *region;
+    uct_xns_result_t result;
+
+    if (request->opcode == UCT_XNS_OP_NOP) {
+        return UCT_XNS_RESULT_OK;
+    } else if (request->opcode > UCT_XNS_OP_ATOMIC) {
+        return UCT_XNS_RESULT_BAD_REQUEST;
+    }
+
+    /* A transfer that will overrun is refused from its first fragment. */
+    if ((request->stage == UCT_XNS_STAGE_BOUNCE) ||
+        (request->stage == UCT_XNS_STAGE_POOL)) {
+        span = xns_max(span, request->span);
+    }
+
+    region = uct_xns_region_pin(&md->regions, request->key, request->address,
+                                span, uct_xns_access_of(request->opcode));
+    if (region == NULL) {
+        return UCT_XNS_RESULT_BAD_KEY;
+    }
+
+    result = uct_xns_job_apply(job);
+    uct_xns_region_unpin(region);
+    return result;
+}
+
+unsigned uct_xns_client_serve(uct_xns_client_t *client, uct_xns_md_t *md,
+                              uct_xns_home_t *home, unsigned slot,
+                              bool by_thread)
+{
+    uct_xns_link_t *link = &home->segment->links[slot];
+    unsigned count       = 0;
+    size_t bytes         = 0;
+
+    while ((count < UCT_XNS_QUEUE_LEN) && (bytes < UCT_XNS_SERVE_BYTES) &&
+           uct_xns_client_waits(client, link)) {
+        unsigned index               = client->served % UCT_XNS_QUEUE_LEN;
+        uct_xns_response_t *response = &link->responses[index];
+        uct_xns_job_t job            = {.shared = &link->requests[index],
+                                        .link   = link,
+                                        .client = client};
+        uct_xns_result_t result;
+
+        /* The claim is apart, as the initiator may clear it at any time. */
+        memcpy(&job.request, job.shared,
+               offsetof(uct_xns_request_t, mapped.claim));
+        job.request.mapped.claim = xns_load(&job.shared->mapped.claim);
+        xns_compiler_fence();
+        __builtin_prefetch(&link->requests[(index + 1) % UCT_XNS_QUEUE_LEN]);
+
+        if (!client->tried_pool &&
+            (job.request.stage == UCT_XNS_STAGE_BOUNCE)) {
+            uct_xns_client_map_pool(client, home, slot);
+        }
+
+        result = uct_xns_job_run(&job, md);
+
+        xns_store(&client->served, client->served + 1);
+        response->result    = result;
+        response->by_thread = by_thread;
+        response->has_pool  = client->segment != NULL;
+        response->value     = job.value;
+        xns_store_release(&response->stamp, client->served); /* RESPONSE */
+
+        bytes += job.request.length;
+        ++count;
+    }
+
+    return count;
+}

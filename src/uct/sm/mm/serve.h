@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The target's half of a put, get or atomic: one link's queue of requests. */
+
+#ifndef UCT_XNS_SERVE_H_
+#define UCT_XNS_SERVE_H_
+
+#include "home.h"
+#include "md.h"
+#include "ucs/arch/cpu.h"
+#include "ucs/arch/handoff.h"
+
+/** What we keep about the initiator of one link. All zeroes to start with. */
+typedef struct {
+    uint32_t served;
+    bool tried_pool;
+    uct_xns_segment_t *segment; /* Its header and pool, once mapped */
+    xns_handoff_t handoff;
+} uct_xns_client_t;
+
+/** Whether a request waits. It needs no lock, and is only a hint without. */
+static inline bool uct_xns_client_waits(const uct_xns_client_t *client,
+                                        const uct_xns_link_t *link)
+{
+    uint32_t served = xns_load(&client->served);
+
+    /* REQUEST */
+    return xns_load_acquire(
+                   &link->requests[served % UCT_XNS_QUEUE_LEN].stamp) ==
+           served + 1;
+}
+
+/** Answer a batch of the requests in a claimed slot. Returns how many. */
+unsigned uct_xns_client_serve(uct_xns_client_t *client, uct_xns_md_t *md,
+                              uct_xns_home_t *home, unsigned slot,
+                              bool by_thread);
+
+void uct_xns_client_reset(uct_xns_client_t *client);
+
+#endif

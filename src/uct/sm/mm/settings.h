@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The UCX_XNS_* settings. */
+
+#ifndef UCT_XNS_SETTINGS_H_
+#define UCT_XNS_SETTINGS_H_
+
+#include "ucs/sys/dir.h"
+#include "uct/host/transport.h"
+
+/** As UCX's parser has found them. */
+typedef struct {
+    char *dir;
+    char *methods;
+    char *required;
+    char *group;
+} uct_xns_settings_text_t;
+
+typedef struct {
+    char *dir;
+    unsigned methods; /* Bits of uct_xns_method_t */
+    bool required;
+    gid_t group;
+} uct_xns_settings_t;
+
+extern const uct_host_setting_t uct_xns_settings_table[];
+
+ucs_status_t uct_xns_settings_init(uct_xns_settings_t *settings,
+                                   const uct_xns_settings_text_t *text);
+
+void uct_xns_settings_cleanup(uct_xns_settings_t *settings);
+
+/** Open the shared directory, as the current user. Returns 0 or -errno. */
+int uct_xns_settings_open_dir(const uct_xns_settings_t *settings,
+                              xns_dir_t *dir, xns_error_t *error);
+
+#endif

@@ -1,0 +1,277 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+#include "ucs/sys/compat.h"
+
+/* What UCX sees of xns: its operations, its limits and its costs. */
+
+#include "address.h"
+#include "am.h"
+#include "amo.h"
+#include "atomic.h"
+#include "ep.h"
+#include "progress.h"
+#include "rkey.h"
+#include "rma.h"
+#include "transport.h"
+
+#include <stdlib.h>
+
+/*
+ * UCP chooses lanes and protocols by these. The stock shared-memory transports
+ * claim 80 ns and 12 to 15 GB/s.
+ */
+static const uct_host_cost_t uct_xns_costs[UCT_HOST_OP_LAST] = {
+        [UCT_HOST_OP_AM_SHORT] = {8e-9, 8e-9, 60e-9, 20e9},
+        [UCT_HOST_OP_AM_BCOPY] = {20e-9, 20e-9, 60e-9, 15e9},
+        [UCT_HOST_OP_RMA]      = {8e-9, 0, 60e-9, 15e9},
+        [UCT_HOST_OP_ZCOPY]    = {100e-9, 0, 60e-9, 25e9}};
+
+static void uct_xns_iface_query_caps(uct_iface_attr_t *attr)
+{
+    attr->cap.flags = UCT_IFACE_FLAG_AM_SHORT | UCT_IFACE_FLAG_AM_BCOPY |
+                      UCT_IFACE_FLAG_PUT_SHORT | UCT_IFACE_FLAG_PUT_BCOPY |
+                      UCT_IFACE_FLAG_PUT_ZCOPY | UCT_IFACE_FLAG_GET_SHORT |
+                      UCT_IFACE_FLAG_GET_BCOPY | UCT_IFACE_FLAG_GET_ZCOPY |
+                      UCT_IFACE_FLAG_ATOMIC_CPU | UCT_IFACE_FLAG_PENDING |
+                      UCT_IFACE_FLAG_CB_SYNC | UCT_IFACE_FLAG_CONNECT_TO_IFACE |
+                      UCT_IFACE_FLAG_EP_CHECK |
+                      UCT_IFACE_FLAG_ERRHANDLE_PEER_FAILURE;
+    attr->cap.event_flags = UCT_IFACE_FLAG_EVENT_SEND_COMP |
+                            UCT_IFACE_FLAG_EVENT_RECV | UCT_IFACE_FLAG_EVENT_FD;
+
+    attr->cap.am.max_short       = UCT_XNS_MAX_AM;
+    attr->cap.am.max_bcopy       = UCT_XNS_MAX_AM;
+    attr->cap.am.max_iov         = SIZE_MAX;
+    attr->cap.am.opt_zcopy_align = 1;
+    attr->cap.am.align_mtu       = 1;
+
+    attr->cap.put.max_short = attr->cap.get.max_short = UCT_XNS_MAX_RMA_COPY;
+    attr->cap.put.max_bcopy = attr->cap.get.max_bcopy = UCT_XNS_MAX_RMA_COPY;
+    attr->cap.put.max_zcopy = attr->cap.get.max_zcopy = SIZE_MAX;
+    attr->cap.put.max_iov = attr->cap.get.max_iov = 1;
+    attr->cap.put.opt_zcopy_align = attr->cap.get.opt_zcopy_align = 1;
+    attr->cap.put.align_mtu = attr->cap.get.align_mtu = 1;
+
+    attr->cap.atomic32.fop_flags = attr->cap.atomic64.fop_flags =
+            UCT_XNS_ATOMIC_OPS;
+    attr->cap.atomic32.op_flags = attr->cap.atomic64.op_flags =
+            UCT_XNS_ATOMIC_OPS &
+            ~(UCS_BIT(UCT_ATOMIC_OP_SWAP) | UCS_BIT(UCT_ATOMIC_OP_CSWAP));
+}
+
+static ucs_status_t uct_xns_iface_query(uct_iface_h iface,
+                                        uct_iface_attr_t *attr)
+{
+    const uct_host_cost_t *message = &uct_xns_costs[UCT_HOST_OP_AM_SHORT];
+
+    uct_host.base_iface_query(iface, attr);
+    attr->device_addr_len     = sizeof(uct_xns_device_addr_t);
+    attr->iface_addr_len      = sizeof(uct_xns_iface_addr_t);
+    attr->overhead            = message->send_overhead;
+    attr->latency             = ucs_linear_func_make(message->latency, 0);
+    attr->bandwidth.dedicated = uct_xns_costs[UCT_HOST_OP_ZCOPY].bandwidth;
+    if (((uct_xns_iface_t *)iface)->started) {
+        uct_xns_iface_query_caps(attr);
+    }
+
+    return UCS_OK;
+}
+
+static int uct_xns_iface_start(uct_xns_iface_t *iface, xns_error_t *error)
+{
+    int ret = uct_xns_home_create(&iface->home, &iface->md->settings, error);
+
+    if (ret < 0) {
+        return ret;
+    }
+
+    ret = uct_xns_rx_init(&iface->rx, iface->super.am, iface->md, &iface->home,
+                          error);
+    if (ret < 0) {
+        uct_xns_home_destroy(&iface->home);
+        return ret;
+    }
+
+    uct_xns_peers_init(&iface->peers, &iface->home);
+    iface->started = true;
+    return 0;
+}
+
+static void uct_xns_iface_stop(uct_xns_iface_t *iface)
+{
+    if (iface->started) {
+        uct_xns_peers_cleanup(&iface->peers);
+        uct_xns_rx_cleanup(&iface->rx);
+        uct_xns_home_destroy(&iface->home);
+    }
+}
+
+static void uct_xns_iface_close(uct_iface_h tl_iface)
+{
+    uct_xns_iface_t *iface = (uct_xns_iface_t *)tl_iface;
+
+    uct_host_iface_cleanup(&iface->super);
+    uct_xns_iface_stop(iface);
+    free(iface);
+}
+
+static void uct_xns_iface_tell_absence(const uct_xns_iface_t *iface,
+                                       const xns_error_t *error)
+{
+    static bool told;
+    bool required = iface->md->settings.required;
+
+    if (required || !xns_exchange(&told, true)) {
+        uct_host_log(required ? UCS_LOG_LEVEL_ERROR : UCS_LOG_LEVEL_WARN,
+                     "xns %s: %s; UCX_XNS_DIR must name a local, writable "
+                     "directory with %zu KB free for each process and %zu KB "
+                     "for each of its peers",
+                     required ? "cannot start (UCX_XNS_REQUIRED=y)"
+                              : "steps aside",
+                     error->text, UCT_XNS_SEGMENT_BASE_SIZE / 1024,
+                     sizeof(uct_xns_link_t) / 1024);
+    }
+}
+
+static unsigned uct_xns_iface_no_progress(uct_iface_h iface)
+{
+    return 0;
+}
+
+static ucs_status_t uct_xns_iface_no_work(uct_iface_h iface, unsigned flags,
+                                          uct_completion_t *comp)
+{
+    return UCS_OK;
+}
+
+static ucs_status_t uct_xns_iface_no_fence(uct_iface_h iface, unsigned flags)
+{
+    return UCS_OK;
+}
+
+static uct_iface_ops_t uct_xns_iface_ops(bool started)
+{
+    uct_iface_ops_t ops = {.ep_am_short      = uct_xns_ep_am_short,
+                           .ep_am_short_iov  = uct_xns_ep_am_short_iov,
+                           .ep_am_bcopy      = uct_xns_ep_am_bcopy,
+                           .ep_pending_add   = uct_xns_ep_pending_add,
+                           .ep_pending_purge = uct_xns_ep_pending_purge,
+                           .ep_flush         = uct_xns_ep_flush,
+                           .ep_fence         = uct_xns_ep_fence,
+                           .ep_check         = uct_xns_ep_check,
+                           .ep_create        = uct_xns_ep_create,
+                           .ep_destroy       = uct_xns_ep_destroy,
+                           .iface_progress   = uct_xns_iface_no_progress,
+                           .iface_flush      = uct_xns_iface_no_work,
+                           .iface_fence      = uct_xns_iface_no_fence,
+                           .iface_close      = uct_xns_iface_close,
+                           .iface_query      = uct_xns_iface_query,
+                           .iface_get_device_address =
+                                   uct_xns_iface_get_device_address,
+                           .iface_get_address = uct_xns_iface_get_address};
+
+    uct_xns_rma_set_ops(&ops);
+    uct_xns_amo_set_ops(&ops);
+    if (started) {
+        uct_xns_progress_set_ops(&ops);
+    }
+
+    return ops;
+}
+
+/* Alignment is promised only for data that a handler may keep, and it may keep
+ * none. But a wish that makes no sense is still an error. */
+static ucs_status_t uct_xns_check_alignment(const uct_iface_params_t *params)
+{
+    size_t alignment, offset;
+    ucs_status_t status = uct_host.param_am_alignment(params, UCT_XNS_MAX_AM, 0,
+                                                      0, &alignment, &offset);
+
+    if ((status == UCS_OK) &&
+        ((alignment == 0) || ((alignment & (alignment - 1)) != 0))) {
+        uct_host_error("Invalid AM alignment %zu: not a power of two",
+                       alignment);
+        return UCS_ERR_INVALID_PARAM;
+    }
+
+    return status;
+}
+
+/* UCP gives up the whole worker if one interface fails to open. So one that
+ * cannot start opens all the same, and offers nothing. */
+static ucs_status_t uct_xns_iface_open(uct_md_h md, uct_worker_h worker,
+                                       const uct_iface_params_t *params,
+                                       const uct_iface_config_t *config,
+                                       uct_iface_h *iface_p)
+{
+    ucs_status_t status = uct_xns_check_alignment(params);
+    uct_xns_iface_t *iface;
+    uct_iface_ops_t ops;
+    xns_error_t error;
+
+    if (status != UCS_OK) {
+        return status;
+    }
+
+    iface = calloc(1, sizeof(*iface));
+    if (iface == NULL) {
+        return UCS_ERR_NO_MEMORY;
+    }
+
+    iface->md = (uct_xns_md_t *)md;
+    if (uct_xns_iface_start(iface, &error) < 0) {
+        uct_xns_iface_tell_absence(iface, &error);
+        if (iface->md->settings.required) {
+            status = UCS_ERR_SHMEM_SEGMENT;
+            goto err_free;
+        }
+    }
+
+    ops    = uct_xns_iface_ops(iface->started);
+    status = uct_host_iface_init(&iface->super, &ops, md, worker, params,
+                                 config);
+    if (status != UCS_OK) {
+        goto err_stop;
+    }
+
+    *iface_p = &iface->super.super;
+    return UCS_OK;
+
+err_stop:
+    uct_xns_iface_stop(iface);
+err_free:
+    free(iface);
+    return status;
+}
+
+const uct_host_transport_t uct_xns_transport = {
+        .name = "xns",
+        /* UCP takes one bulk lane a device: this one, in place of cma's. */
+        .device_name     = "memory",
+        .title           = "Cross-namespace shared memory",
+        .settings_prefix = "XNS_",
+        .settings        = uct_xns_settings_table,
+        .settings_size   = sizeof(uct_xns_settings_text_t),
+        .md_attr         = {.flags = UCT_MD_FLAG_ALLOC | UCT_MD_FLAG_FIXED |
+                                     UCT_MD_FLAG_REG | UCT_MD_FLAG_NEED_RKEY,
+                            .can_invalidate = true,
+                            .reg_overhead   = 30e-9,
+                            .rkey_size      = sizeof(uct_xns_packed_rkey_t)},
+        .costs           = uct_xns_costs,
+
+        .md_open     = uct_xns_md_open,
+        .md_close    = uct_xns_md_close,
+        .mem_alloc   = uct_xns_md_mem_alloc,
+        .mem_reg     = uct_xns_md_mem_reg,
+        .mem_release = uct_xns_md_mem_release,
+        .mkey_pack   = uct_xns_md_mkey_pack,
+
+        .rkey_unpack  = uct_xns_rkey_unpack,
+        .rkey_ptr     = uct_xns_rkey_ptr,
+        .rkey_release = uct_xns_rkey_release,
+        .rkey_compare = uct_xns_rkey_compare,
+
+        .iface_open         = uct_xns_iface_open,
+        .iface_is_reachable = uct_xns_iface_is_reachable,
+        .ep_is_connected    = uct_xns_ep_is_connected};

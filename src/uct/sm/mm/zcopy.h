@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Large puts and gets, by a single copy where that is possible and faster. */
+
+#ifndef UCT_XNS_ZCOPY_H_
+#define UCT_XNS_ZCOPY_H_
+
+#include "ep.h"
+#include "rkey.h"
+
+typedef struct {
+    uct_xns_opcode_t opcode;
+    void *buffer;
+    size_t length;
+    uint64_t address;
+    const uct_xns_rkey_t *rkey;
+    uct_completion_t *comp;
+} uct_xns_transfer_t;
+
+/** Start the operation for a transfer by the pipeline; NULL if there is no
+ * room.
+ */
+uct_xns_op_t *uct_xns_transfer_new_op(uct_xns_ep_t *ep,
+                                      const uct_xns_transfer_t *transfer);
+
+/** Run a transfer that the endpoint has admitted, and whose buffer stays. */
+ucs_status_t uct_xns_transfer_zcopy(uct_xns_ep_t *ep,
+                                    const uct_xns_transfer_t *transfer);
+
+/** Our address for the remote memory, if it is mapped and the key allows. */
+static inline void *uct_xns_transfer_map(uct_xns_ep_t *ep,
+                                         uct_xns_opcode_t opcode,
+                                         const uct_xns_rkey_t *rkey,
+                                         uint64_t address, size_t length)
+{
+    void *remote =
+            uct_xns_rkey_map(rkey, address, length, uct_xns_access_of(opcode));
+
+    if (remote != NULL) {
+        uct_xns_conn_note_method(&ep->peer->conn, UCT_XNS_METHOD_MAPPED);
+    }
+
+    return remote;
+}
+
+#endif
