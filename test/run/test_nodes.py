@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Two nodes with two isolated ranks each: xns within a node, a network between."""
 
+import collections
 import os
 import pathlib
 import re
@@ -12,7 +13,7 @@ import paths
 import pytest
 import stacks
 from mpi import programs
-from mpi.node import Node
+from mpi.node import Node, wait_until
 
 ADDRESSES = ("192.0.2.1", "192.0.2.2")
 
@@ -28,9 +29,10 @@ def rank(stack):
     return [*CONTAINER, program, "--light", "--private=user,pid,ipc,uts,mnt"]
 
 
-def own_boot_id():
+def own_identity():
+    """Shell code: the node's own boot id, and its own devices in /sys."""
     return (
-        f"echo {uuid.uuid4()} >/dev/shm/id; "
+        f"mount -t sysfs sysfs /sys; echo {uuid.uuid4()} >/dev/shm/id; "
         "mount --bind /dev/shm/id /proc/sys/kernel/random/boot_id"
     )
 
@@ -55,15 +57,23 @@ def test_tcp_between_nodes(stack, tmp_path):
         options = ["--mca", "plm_rsh_agent", shell, "--host", hosts]
         options += ["--bind-to", "none", "--mca", "mpi_yield_when_idle", "1"]
 
-    with Node(own_boot_id()) as first, Node(own_boot_id()) as second:
+    with Node(own_identity()) as first, Node(own_identity()) as second:
         first.run(f"ip link add wire type veth peer wire netns {second.pid}".split())
         for node, address in zip((first, second), ADDRESSES, strict=True):
             node.run(f"ip address add {address}/24 dev wire".split())
             node.run("ip link set wire up".split())
+        states = [
+            node.path("/sys/class/net/wire/operstate") for node in (first, second)
+        ]
+        wait_until(lambda: {s.read_text() for s in states} == {"up\n"}, "it is up")
         write_remote_shell(shell, second)
 
         job = stack.launch(4, rank(stack))
-        job = [job[0], *options, *job[1:]]
+        job = [
+            job[0],
+            *options,
+            *("wire" if word == "lo" else word for word in job[1:]),
+        ]
         first.run_job(job, 4, {"UCX_NET_DEVICES": "wire", "TMPDIR": tmp_path})
 
         # Neighbours exchange 7 MB, and Open MPI 5 gives each rank 0.2 MB.
@@ -103,9 +113,12 @@ exec "$@"
     )
 
     assert "passed on 4 ranks" in output and not re.search("WARN|ERROR", output)
-    lanes = re.findall(r"(intra|inter)-node cfg#\d+ +tag\((\w+)/", output)
-    assert {lane for scope, lane in lanes if scope == "intra"} == {"xns"}, output
-    assert {lane for scope, lane in lanes if scope == "inter"} == {"rc_verbs"}, output
+
+    # Every rank has endpoints of both kinds, and xns cannot leave its directory.
+    lanes = collections.defaultdict(set)
+    for pid, lane in re.findall(r":(\d+) *:0\].*-node cfg#\d+ tag\((.*?)\)", output):
+        lanes[pid].add(lane)
+    assert list(lanes.values()) == 4 * [{"xns/memory", "rc_verbs/rxe0:1"}]
 
 
 @pytest.mark.extra

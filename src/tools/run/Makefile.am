@@ -15,6 +15,8 @@ xns_SOURCES += \
 	$(xns_run_common_sources) \
 	src/tools/install.c \
 	src/tools/install.h \
+	src/tools/quote.c \
+	src/tools/quote.h \
 	src/tools/run/fabric.c \
 	src/tools/run/fabric.h \
 	src/tools/run/jobdir.c \

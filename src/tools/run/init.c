@@ -103,7 +103,7 @@ static void xns_init_environment(const char *job_dir)
 
     /* Without the server's directory, PMIx has to send the job's data. */
     if ((xns_launcher_dir() != NULL) &&
-        (access(xns_launcher_dir(), X_OK) < 0)) {
+        (access(xns_launcher_dir(), W_OK) < 0)) {
         setenv("PMIX_MCA_gds", "hash", 0);
     }
 

@@ -144,8 +144,7 @@ static void xns_remove_contents(int dir_fd)
     closedir(stream);
 }
 
-/* All of the user's jobs: a batch system may have killed an earlier janitor. */
-static void xns_jobdir_remove_unused(void)
+void xns_jobdir_remove_unused(void)
 {
     g_autofree char *pattern =
             g_strdup_printf(XNS_JOBDIR_FORMAT, geteuid(), "*");
@@ -194,6 +193,7 @@ static void xns_janitor(int end_fd, int lock_fd, const char *shared_dir)
         xns_dir_close(&dir);
     }
 
+    /* Not only ours: a batch system may have killed an earlier janitor. */
     close(lock_fd);
     xns_jobdir_remove_unused();
 }

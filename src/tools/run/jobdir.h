@@ -20,6 +20,9 @@ int xns_jobdir_enter(const char *path);
 /** Create a directory that the user named if need be, and check it. */
 void xns_jobdir_prepare_shared(const char *path);
 
+/** Remove each of the user's job directories that no rank holds. */
+void xns_jobdir_remove_unused(void);
+
 /**
  * Leave a process behind that cleans up once @a end_fd is readable, however the
  * rank ended. It takes over @a end_fd and @a lock_fd, which may be -1, and does

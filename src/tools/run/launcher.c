@@ -105,6 +105,13 @@ const char *xns_launcher_dir(void)
     return getenv("PMIX_SERVER_TMPDIR");
 }
 
+bool xns_launcher_is_slurm(void)
+{
+    const char *name = getenv("PMIX_NAMESPACE");
+
+    return (name != NULL) && (fnmatch("slurm.pmix.*", name, 0) == 0);
+}
+
 int xns_launcher_pmi_fd(void)
 {
     int fd = xns_parse_index(getenv(XNS_PMI_FD_ENV), INT_MAX);

@@ -20,6 +20,9 @@ void xns_launcher_job(char *text, size_t size);
 /** The directory in which the PMIx server keeps the job's data, or NULL. */
 const char *xns_launcher_dir(void);
 
+/** Whether the PMIx server is Slurm's. */
+bool xns_launcher_is_slurm(void);
+
 /** The inherited socket to a PMI-1 or PMI-2 server, or -1. */
 int xns_launcher_pmi_fd(void);
 

@@ -16,21 +16,19 @@
 #include "supervisor.h"
 #include "tools/commands.h"
 #include "tools/install.h"
+#include "tools/quote.h"
 #include "ucs/sys/file.h"
 
 #include <argp.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <string.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #define XNS_INIT_NAME "xns-init"
-
-/* Characters that mean nothing to a shell */
-#define XNS_PLAIN G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "%+,-./:@_"
 
 enum {
     XNS_OPTION_HOST_FABRIC = 256
@@ -146,9 +144,11 @@ static void xns_run_mount_dirs(xns_run_t *run, xns_container_t *container)
                     ? g_strdup(inner_shared_dir)
                     : xns_container_share_dir(container, run->job_dir);
 
-    if (launcher_dir != NULL) {
+    /* No image has a mount point in Slurm's spool, and its ranks can manage. */
+    if ((launcher_dir != NULL) &&
+        !(container->runtime->fixed_root && xns_launcher_is_slurm())) {
         xns_container_bind(container, launcher_dir, launcher_dir,
-                           XNS_BIND_IF_POSSIBLE);
+                           XNS_BIND_WRITABLE);
     }
 
     if (g_file_test(XNS_FABRIC_DEVICES, G_FILE_TEST_IS_DIR)) {
@@ -198,7 +198,8 @@ static void xns_run_forward_variables(xns_container_t *container)
     g_auto(GStrv) names = g_listenv();
 
     for (char **name = names; *name != NULL; ++name) {
-        if (xns_launcher_owns(*name) || g_str_has_prefix(*name, "XNS_RUN_")) {
+        if (xns_launcher_owns(*name) || g_str_equal(*name, XNS_CHANNEL_ENV) ||
+            g_str_equal(*name, XNS_FABRIC_ENV)) {
             container->runtime->forward(container, *name, getenv(*name));
         }
     }
@@ -261,32 +262,21 @@ static char **xns_run_edit_container(xns_run_t *run, const char *plugin)
     return argv;
 }
 
-static void xns_print_word(const char *word, const char *plain)
-{
-    g_autofree char *quoted = g_shell_quote(word);
-
-    fputs((*word && !word[strspn(word, plain)]) ? word : quoted, stdout);
-}
-
 /* As a shell command: the variables that we set, and then the words. */
 static void xns_run_print(char **argv, char **old_environ)
 {
-    g_auto(GStrv) names = g_listenv();
+    g_auto(GStrv) names      = g_listenv();
+    g_autofree char *command = xns_quote_words(argv);
 
     for (char **name = names; *name != NULL; ++name) {
         if (g_strcmp0(g_environ_getenv(old_environ, *name), getenv(*name))) {
-            xns_print_word(*name, XNS_PLAIN);
-            putchar('=');
-            xns_print_word(g_getenv(*name), XNS_PLAIN);
-            putchar(' ');
+            g_autofree char *value = xns_quote_word(getenv(*name));
+
+            printf("%s=%s ", *name, value);
         }
     }
 
-    /* A first word with '=' in it would pass for one more assignment. */
-    for (char **word = argv; *word != NULL; ++word) {
-        xns_print_word(*word, (word == argv) ? XNS_PLAIN : (XNS_PLAIN "="));
-        putchar((word[1] != NULL) ? ' ' : '\n');
-    }
+    puts(command);
 }
 
 /* Returns the descriptor that locks the job's directory, or -1. */

@@ -21,7 +21,6 @@
 typedef enum {
     XNS_BIND_READ_ONLY,
     XNS_BIND_WRITABLE,
-    XNS_BIND_IF_POSSIBLE, /* Writable, unless there can be no mount point */
     XNS_BIND_DEVICE
 } xns_bind_mode_t;
 
@@ -44,6 +43,10 @@ typedef struct {
     } image;
 
     const char *separators; /* Characters that a mounted path cannot contain */
+
+    /* Whether the image is usually read-only, so that mount points must exist
+     */
+    bool fixed_root;
 
     /* For a runtime that cannot mount below /dev/shm: a prefix for such paths
      */

@@ -15,10 +15,9 @@ static void xns_bubblewrap_add(xns_container_t *container, const char *option,
 static void xns_bubblewrap_bind(xns_container_t *container, const char *source,
                                 const char *target, xns_bind_mode_t mode)
 {
-    static const char *const options[] = {[XNS_BIND_READ_ONLY]   = "--ro-bind",
-                                          [XNS_BIND_WRITABLE]    = "--bind",
-                                          [XNS_BIND_IF_POSSIBLE] = "--bind",
-                                          [XNS_BIND_DEVICE] = "--dev-bind"};
+    static const char *const options[] = {[XNS_BIND_READ_ONLY] = "--ro-bind",
+                                          [XNS_BIND_WRITABLE]  = "--bind",
+                                          [XNS_BIND_DEVICE]    = "--dev-bind"};
 
     xns_bubblewrap_add(container, options[mode], source, target);
 }
@@ -50,6 +49,7 @@ const xns_runtime_t xns_bubblewrap = {
         .options[3] = "--overlay",
         .image      = XNS_IMAGE_NONE,
         .separators = "",
+        .fixed_root = true,
         .bind       = xns_bubblewrap_bind,
         .forward    = xns_bubblewrap_forward,
 };
