@@ -19,6 +19,7 @@ m4_include([config/m4/warnings.m4])
 m4_include([src/ucs/sys/configure.m4])
 m4_include([src/uct/configure.m4])
 m4_include([src/tools/configure.m4])
+m4_include([src/tools/doctor/configure.m4])
 m4_include([test/configure.m4])
 
 AC_CONFIG_FILES([Makefile config/ucx-xns.spec])

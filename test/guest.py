@@ -6,8 +6,9 @@
 
 The guest runs Debian's kernel on this machine's own files, read-only; /dev/shm,
 /run and /var/tmp are its own. It has no link to the outside. The RDMA device
-rxe0 sits on the dummy interface d0 (127.1.0.1), and CPU N on node N. The CPU is
-emulated, so times mean nothing. scripts/deps/all/guest.apt lists what it needs.
+rxe0 sits on the dummy interface d0 (127.1.0.1), and CPU N on node N. The 9p
+share "spare" is there to be mounted. The CPU is emulated, so times mean nothing.
+scripts/deps/all/guest.apt lists what it needs.
 """
 
 import contextlib
@@ -117,6 +118,7 @@ def _qemu_command(job):
     return command + [
         *("-virtfs", f"{share},mount_tag=root,path=/,readonly=on"),
         *("-virtfs", f"{share},mount_tag=job,path={job}"),
+        *("-virtfs", f"{share},mount_tag=spare,path={job}"),
         *("-kernel", KERNEL / "vmlinuz", "-initrd", _make_initrd(job)),
         *("-append", "console=ttyS0 quiet panic=-1 mitigations=off"),
     ]

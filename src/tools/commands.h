@@ -11,5 +11,9 @@ enum {
 
 /* The subcommands. argv[0] is "xns NAME", which argp and error(3) print. */
 int xns_run_main(int argc, char **argv);
+int xns_doctor_main(int argc, char **argv);
+int xns_info_main(int argc, char **argv);
+int xns_ls_main(int argc, char **argv);
+int xns_clean_main(int argc, char **argv);
 
 #endif

@@ -21,6 +21,10 @@ static int xns_help_main(int argc, char **argv);
 
 static const xns_command_t xns_commands[] = {
         {"run", xns_run_main, "start an MPI rank, in a container or not"},
+        {"doctor", xns_doctor_main, "say why ranks cannot share memory"},
+        {"info", xns_info_main, "show a process's namespaces and credentials"},
+        {"ls", xns_ls_main, "list segments and their connections"},
+        {"clean", xns_clean_main, "remove the files of dead processes"},
         {"help", xns_help_main, "describe a command"},
 };
 

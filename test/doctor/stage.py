@@ -111,6 +111,8 @@ def first_actor(library, env=None):
         fds = actor.far_end.fileno(), host_proc
         arguments = map(str, (fds[0], library, host_proc))
         command = ["/usr/bin/python3", "-I", "-S", "-c", program, *arguments]
-        waiting.enter_context(subprocess.Popen(command, pass_fds=fds, env=env, cwd="/"))
+        waiting.enter_context(
+            subprocess.Popen(command, pass_fds=fds, env=env or {}, cwd="/")
+        )
         actor.receive()
         yield actor

@@ -37,7 +37,23 @@ libxns_la_LDFLAGS = -version-info 0:0:0 -no-undefined \
 EXTRA_libxns_la_DEPENDENCIES = src/ucs/sys/libxns.map
 
 xnsincludedir      = $(includedir)/xns
-xnsinclude_HEADERS = src/ucs/sys/xns.h
+xnsinclude_HEADERS = src/ucs/sys/include/xns/xns.h
 pkgconfigdir       = $(libdir)/pkgconfig
 pkgconfig_DATA     = src/ucs/sys/xns.pc
 EXTRA_DIST        += src/ucs/sys/libxns.map
+dist_doc_DATA      = examples/reach.c
+
+dist_man_MANS += \
+	docs/man/xns.3 \
+	docs/man/xns_access.3 \
+	docs/man/xns_answer_name.3 \
+	docs/man/xns_identity_changes.3 \
+	docs/man/xns_identity_free.3 \
+	docs/man/xns_identity_pack.3 \
+	docs/man/xns_identity_take.3 \
+	docs/man/xns_identity_unpack.3 \
+	docs/man/xns_last_error.3 \
+	docs/man/xns_mechanism_name.3 \
+	docs/man/xns_same_boot.3 \
+	docs/man/xns_same_namespace.3 \
+	docs/man/xns_same_user.3

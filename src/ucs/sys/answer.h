@@ -5,7 +5,7 @@
 #ifndef XNS_ANSWER_H_
 #define XNS_ANSWER_H_
 
-#include "xns.h"
+#include "include/xns/xns.h"
 
 #include <stdbool.h>
 

@@ -5,7 +5,7 @@
 #ifndef XNS_IDENTITY_H_
 #define XNS_IDENTITY_H_
 
-#include "xns.h"
+#include "include/xns/xns.h"
 
 #include <stdbool.h>
 #include <stdint.h>

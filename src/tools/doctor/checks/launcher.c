@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What mpirun or srun, and the MPI library, expect of a rank. */
+
+#include "config.h"
+
+#include "tools/doctor/flags.h"
+#include "tools/doctor/text.h"
+
+#include "ucs/sys/creds.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+static bool xns_has_rank(char **environment)
+{
+    return g_environ_getenv(environment, "PMI_RANK") ||
+           (g_environ_getenv(environment, "PMIX_RANK") &&
+            g_environ_getenv(environment, "PMIX_NAMESPACE"));
+}
+
+static char *xns_read_proc(uint64_t pid, const char *name, gsize *length_p)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%" PRIu64 "/%s", pid, name);
+    char *contents        = NULL;
+
+    g_file_get_contents(path, &contents, length_p, NULL);
+    return contents;
+}
+
+/* Whether a launcher gave a rank's variables to a process or an ancestor */
+static bool xns_descends_from_rank(uint64_t pid)
+{
+    gsize length;
+
+    while (pid > 1) {
+        g_autofree char *status = xns_read_proc(pid, "status", &length);
+        g_autofree char *data   = xns_read_proc(pid, "environ", &length);
+        g_auto(GStrv) variables = data ? xns_split_environ(data, length) : NULL;
+
+        if (xns_has_rank(variables)) {
+            return true;
+        }
+
+        pid = 0;
+        xns_text_numbers(xns_text_field(status, "PPid:"), 10, &pid, 1);
+    }
+
+    return false;
+}
+
+static void xns_check_variables(xns_exam_t *exam, int side)
+{
+    const xns_subject_t *subject = exam->sides[side];
+    xns_finding_t *finding;
+
+    if ((subject->environment == NULL) || xns_has_rank(subject->environment) ||
+        !(exam->launched || xns_descends_from_rank(subject->proc.pid))) {
+        return;
+    }
+
+    finding =
+            xns_find(exam, side, XNS_FAULT, "launcher-variables",
+                     "the launcher's variables (PMIX_RANK and PMIX_NAMESPACE, "
+                     "or PMI_RANK) did not arrive, so each rank takes itself "
+                     "for rank 0 of 1");
+    xns_cure(finding, "pass on PMIX_*, PMI_* and OMPI_*, as 'xns run' does");
+    xns_propose(exam, finding, XNS_FLAG_LAUNCHER_VARIABLES);
+}
+
+/* PMIx's server compares the ids that a client states with those of the job. */
+static void xns_check_pmix_ids(xns_exam_t *exam, int side)
+{
+    const xns_subject_t *subject   = exam->sides[side];
+    const xns_identity_t *identity = subject->identity;
+    const xns_lineage_t *lineage   = &identity->lineage;
+    uint64_t inside[XNS_ID_KIND_LAST], expected[] = {geteuid(), getegid()};
+    xns_finding_t *finding;
+
+    for (int kind = 0; kind < XNS_ID_KIND_LAST; ++kind) {
+        inside[kind] = xns_id_inside(
+                identity, kind, identity->creds.ids[kind][XNS_ID_EFFECTIVE]);
+    }
+
+    /* A live job is that of whoever made the outermost user namespace. */
+    if (!exam->launched) {
+        if ((lineage->count < 2) || !xns_subject_getenv(subject, "PMIX_RANK")) {
+            return;
+        }
+        expected[XNS_UID] = lineage->levels[lineage->count - 2].owner;
+        expected[XNS_GID] = inside[XNS_GID];
+    }
+
+    for (int kind = 0; kind < XNS_ID_KIND_LAST; ++kind) {
+        if ((inside[kind] == expected[kind]) ||
+            (inside[kind] == XNS_ID_UNKNOWN) ||
+            !g_strcmp0(xns_subject_getenv(subject, "PMIX_MCA_psec"), "none")) {
+            continue;
+        }
+
+        finding = xns_find(
+                exam, side, XNS_FAULT, "pmix-ids",
+                "its %s is %" PRIu64 " inside and the job's is %" PRIu64
+                ", so PMIx will refuse it and the job hang",
+                (kind == XNS_UID) ? "uid" : "gid",
+                (inside[kind] == XNS_ID_UNMAPPED) ? identity->overflow[kind]
+                                                  : inside[kind],
+                expected[kind]);
+        xns_cure(finding, "keep the user's uid and gid in the container");
+        xns_propose(exam, finding, XNS_FLAG_KEEP_USER);
+        return;
+    }
+}
+
+static bool xns_avoids_own_shared_memory(const xns_subject_t *subject)
+{
+    const char *osc = xns_subject_getenv(subject, "OMPI_MCA_osc");
+
+    return !g_strcmp0(xns_subject_getenv(subject, "OMPI_MCA_pml"), "ucx") &&
+           (osc != NULL) &&
+           (g_str_has_prefix(osc, "ucx") || !xns_list_allows(osc, "sm"));
+}
+
+static void xns_check_pids(xns_exam_t *exam)
+{
+    uint64_t pid = exam->sides[0]->identity->pid;
+
+    if ((pid == exam->sides[1]->identity->pid) &&
+        xns_exam_differs(exam, XNS_NS_PID)) {
+        xns_cure(xns_find(exam, XNS_BOTH_SIDES,
+                          xns_avoids_own_shared_memory(exam->sides[0])
+                                  ? XNS_NOTE
+                                  : XNS_FAULT,
+                          "equal-pids",
+                          "both have pid %" PRIu64 ", which crashes Open MPI's "
+                          "own shared memory (btl sm, osc sm)",
+                          pid),
+                 "put 'xns run' in front of the runtime, which gives each rank "
+                 "another pid");
+    }
+}
+
+void xns_check_launcher(xns_exam_t *exam)
+{
+    for (int side = 0; side < XNS_SIDES; ++side) {
+        xns_check_variables(exam, side);
+        xns_check_pmix_ids(exam, side);
+    }
+
+    xns_check_pids(exam);
+}

@@ -1,0 +1,226 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Whether UCX, and Open MPI above it, will use the plugin. */
+
+#include "config.h"
+
+#include "tools/doctor/flags.h"
+#include "tools/doctor/software.h"
+#include "tools/doctor/text.h"
+
+#include "uct/host/release.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define XNS_FIRST_WITH_PLUGIN_PATH 22
+
+static bool xns_is_preloaded(const xns_subject_t *subject)
+{
+    const char *list = xns_subject_getenv(subject, "LD_PRELOAD");
+
+    return (list != NULL) && (strstr(list, XNS_PLUGIN_STEM) != NULL);
+}
+
+static int xns_minor(const char *release)
+{
+    return g_str_has_prefix(release, "1.") ? strtol(release + 2, NULL, 10) : 0;
+}
+
+static void xns_find_plugin_missing(xns_exam_t *exam, int side,
+                                    const char *release, const char *path)
+{
+    xns_subject_t *subject  = exam->sides[side];
+    g_autofree char *mapped = xns_subject_library(subject, XNS_PLUGIN_STEM);
+    g_autofree char *cause  = NULL;
+
+    if (mapped != NULL) {
+        cause = g_strdup_printf("UCX does not list the plugin, though %s is "
+                                "loaded; UCX_LOG_LEVEL=debug shows why",
+                                mapped);
+    } else if (xns_is_preloaded(subject)) {
+        cause = g_strdup_printf("LD_PRELOAD is '%s', but no such plugin could "
+                                "be loaded there",
+                                xns_subject_getenv(subject, "LD_PRELOAD"));
+    } else if ((path != NULL) && (release != NULL) &&
+               (xns_minor(release) < XNS_FIRST_WITH_PLUGIN_PATH)) {
+        cause = g_strdup_printf("UCX %s ignores UCX_PLUGIN_PATH, so the plugin "
+                                "must be in LD_PRELOAD",
+                                release);
+    } else if (path != NULL) {
+        cause = g_strdup_printf("UCX found no plugin in UCX_PLUGIN_PATH=%s",
+                                path);
+    } else {
+        cause = g_strdup(
+                "nothing loads the plugin, and across these namespaces "
+                "stock UCX is slower, uses TCP or aborts");
+    }
+
+    xns_cure(xns_find(exam, side, XNS_FAULT, "plugin-not-loaded", "%s", cause),
+             "put 'xns run' in front of the command");
+}
+
+static void xns_check_tls(xns_exam_t *exam, int side)
+{
+    g_autofree char *list =
+            xns_subject_ucx_setting(exam->sides[side], "UCX_TLS");
+    g_autofree char *cured = NULL;
+    xns_finding_t *finding;
+
+    if ((list == NULL) || g_str_equal(list, "all") ||
+        xns_list_allows(list, "xns")) {
+        return;
+    }
+
+    cured   = xns_tls_admit(list, "xns");
+    finding = xns_find(exam, side, XNS_FAULT, "ucx-tls",
+                       "UCX_TLS='%s' leaves xns out%s", list,
+                       (*list == '^') ? ""
+                                      : "; no alias includes it, and case and "
+                                        "spaces count");
+    xns_cure(finding, "set UCX_TLS=%s", cured);
+    xns_propose_setenv(exam, finding, "UCX_TLS", cured);
+}
+
+typedef struct {
+    GString *details;
+    GPtrArray *cures; /* A variable, its value, and so on */
+} xns_gates_t;
+
+static void xns_gate_shut(xns_gates_t *gates, const char *name,
+                          const char *value, const char *cured)
+{
+    g_string_append_printf(gates->details, XNS_BREAK "%s is %s, not %s", name,
+                           (value != NULL) ? value : "unset", cured);
+    g_ptr_array_add(gates->cures, g_strconcat("OMPI_MCA_", name, NULL));
+    g_ptr_array_add(gates->cures, g_strdup(cured));
+}
+
+static void xns_check_gate(xns_subject_t *subject, xns_gates_t *gates,
+                           const char *name, const char *synonym)
+{
+    g_autofree char *value = xns_subject_mca_setting(subject, synonym);
+
+    if (value != NULL) {
+        name = synonym;
+    } else {
+        value = xns_subject_mca_setting(subject, name);
+    }
+
+    if ((value == NULL) ||
+        (!g_str_equal(value, "any") && !xns_list_allows(value, "xns"))) {
+        xns_gate_shut(gates, name, value, "any");
+    }
+}
+
+/* By default Open MPI admits UCX where there are verbs devices, and prefers it
+ * to ob1 where they are Mellanox's. */
+static void xns_check_gates(xns_subject_t *subject, xns_gates_t *gates)
+{
+    g_autofree char *pml         = xns_subject_mca_setting(subject, "pml");
+    g_autoptr(GPtrArray) devices = xns_rdma_devices(subject);
+    bool preferred               = g_strcmp0(pml, "ucx") == 0;
+
+    for (guint i = 0; i < devices->len; ++i) {
+        preferred |= g_str_has_prefix(devices->pdata[i], "mlx");
+    }
+
+    if ((pml != NULL) && (*pml != '\0') && !xns_list_allows(pml, "ucx")) {
+        xns_gate_shut(gates, "pml", pml, "ucx");
+    }
+
+    if (devices->len == 0) {
+        xns_check_gate(subject, gates, "opal_common_ucx_tls", "pml_ucx_tls");
+    }
+
+    if (!preferred) {
+        xns_check_gate(subject, gates, "opal_common_ucx_devices",
+                       "pml_ucx_devices");
+    }
+}
+
+static void xns_check_open_mpi(xns_exam_t *exam, int side)
+{
+    g_autofree char *btl_domains = xns_subject_mca_setting(
+            exam->sides[side], "btl_uct_memory_domains");
+    g_autoptr(GPtrArray) cures = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GString) details = g_string_new(NULL);
+    xns_finding_t *finding;
+
+    /* btl uct reaches xns past all the gates. */
+    if ((btl_domains == NULL) || !xns_list_allows(btl_domains, "xns")) {
+        xns_check_gates(exam->sides[side], &(xns_gates_t){details, cures});
+    }
+
+    if (cures->len == 0) {
+        return;
+    }
+
+    finding = xns_find(exam, side, XNS_FAULT, "open-mpi-gates",
+                       "Open MPI's parameters keep it from using UCX%s",
+                       details->str);
+    xns_cure(finding,
+             "set them in variables named OMPI_MCA_*, as 'xns run' does");
+    for (guint i = 0; i < cures->len; i += 2) {
+        xns_propose_setenv(exam, finding, cures->pdata[i], cures->pdata[i + 1]);
+    }
+}
+
+/* Returns whether the plugin knows the release. */
+static bool xns_check_release(xns_exam_t *exam, int side, const char *release)
+{
+    int minor = xns_minor(release);
+
+    if ((minor >= UCT_HOST_OLDEST_MINOR) && (minor <= UCT_HOST_NEWEST_MINOR)) {
+        return true;
+    }
+
+    xns_cure(xns_find(exam, side, XNS_FAULT, "ucx-unknown",
+                      "the plugin does not know UCX %s, and stays out",
+                      release),
+             "use UCX 1.%d to 1.%d%s", UCT_HOST_OLDEST_MINOR,
+             UCT_HOST_NEWEST_MINOR,
+             (minor > UCT_HOST_NEWEST_MINOR) ? ", or a newer " PACKAGE_NAME
+                                             : "");
+    return false;
+}
+
+static void xns_check_ucx_side(xns_exam_t *exam, int side, bool needed)
+{
+    xns_subject_t *subject   = exam->sides[side];
+    xns_answer_t loaded      = xns_plugin_is_loaded(subject);
+    g_autofree char *ucx     = xns_subject_library(subject, "libuct.so");
+    g_autofree char *mpi     = xns_subject_library(subject, "libopen-pal");
+    g_autofree char *release = xns_ucx_release(subject);
+    g_autofree char *path = xns_subject_ucx_setting(subject, "UCX_PLUGIN_PATH");
+    bool preloaded        = xns_is_preloaded(subject);
+
+    if (!needed && !preloaded && (loaded != XNS_YES) && (path == NULL)) {
+        return;
+    }
+
+    if (((release == NULL) || xns_check_release(exam, side, release)) &&
+        (loaded == XNS_NO) && (preloaded || (ucx != NULL))) {
+        xns_find_plugin_missing(exam, side, release, path);
+    }
+
+    /* Open MPI unloads a UCX that it has turned down. */
+    if ((ucx != NULL) || (mpi != NULL) || (loaded == XNS_YES)) {
+        xns_check_tls(exam, side);
+    }
+
+    if (mpi != NULL) {
+        xns_check_open_mpi(exam, side);
+    }
+}
+
+void xns_check_ucx(xns_exam_t *exam)
+{
+    bool needed = xns_exam_differs(exam, XNS_NS_USER) ||
+                  xns_exam_differs(exam, XNS_NS_PID) ||
+                  xns_exam_differs(exam, XNS_NS_IPC);
+
+    for (int side = 0; side < XNS_SIDES; ++side) {
+        xns_check_ucx_side(exam, side, needed);
+    }
+}

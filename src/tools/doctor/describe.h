@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#ifndef XNS_DESCRIBE_H_
+#define XNS_DESCRIBE_H_
+
+#include "subject.h"
+
+#include "tools/output.h"
+
+/** A subject's identity as JSON. What is not known is null. */
+json_object *xns_describe(const xns_subject_t *subject);
+
+#endif

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* One examination: its subjects, what was tried on them, and the findings. */
+
+#ifndef XNS_EXAM_H_
+#define XNS_EXAM_H_
+
+#include "subject.h"
+
+#include "ucs/sys/access.h"
+
+#define XNS_SIDES 2
+
+/* Outside text may hold line ends of its own, which are shown escaped. */
+#define XNS_BREAK "\x1e"
+
+typedef enum {
+    XNS_NOTE, /* Worth knowing, but no cause for exit status 1 */
+    XNS_FAULT
+} xns_severity_t;
+
+typedef struct {
+    const char *id;
+    xns_severity_t severity;
+    unsigned sides; /* A bit for each that it is about */
+    char *cause;    /* One line; each XNS_BREAK starts a line of detail */
+    char *cure;
+    GPtrArray *flags; /* Words that cure it, among the runtime's options */
+} xns_finding_t;
+
+typedef struct {
+    xns_subject_t *host;
+    xns_subject_t *sides[XNS_SIDES];
+
+    /* The rest of these is for sides that the doctor launched. */
+    bool launched;
+    char **runtime_argv; /* From a known runtime's name on, or NULL */
+    int tried[XNS_SIDES][XNS_MECHANISM_LAST]; /* By caller; 0 or errno */
+    int tried_own_memory[XNS_SIDES];          /* Cross-memory attach */
+
+    GPtrArray *findings;
+} xns_exam_t;
+
+/* In place of a side's index */
+#define XNS_BOTH_SIDES XNS_SIDES
+
+/** Add a finding, or extend the same one about the other side. */
+xns_finding_t *xns_find(xns_exam_t *exam, int side, xns_severity_t severity,
+                        const char *id, const char *format, ...)
+        G_GNUC_PRINTF(5, 6);
+
+/** Set the cure, and forget any flags. */
+void xns_cure(xns_finding_t *finding, const char *format, ...)
+        G_GNUC_PRINTF(2, 3);
+
+void xns_finding_free(gpointer finding);
+
+bool xns_exam_is_healthy(const xns_exam_t *exam);
+
+/** Whether @a side can reach the other one. */
+xns_verdict_t xns_exam_verdict(const xns_exam_t *exam, int side,
+                               xns_mechanism_t mechanism);
+
+bool xns_exam_differs(const xns_exam_t *exam, xns_ns_type_t type);
+
+/* The checks, a file for each in checks/ */
+void xns_check_directory(xns_exam_t *exam);
+void xns_check_kernel(xns_exam_t *exam);
+void xns_check_ucx(xns_exam_t *exam);
+void xns_check_launcher(xns_exam_t *exam);
+void xns_check_rdma(xns_exam_t *exam);
+void xns_check_fabric_files(xns_exam_t *exam);
+void xns_check_numa(xns_exam_t *exam);
+
+#endif

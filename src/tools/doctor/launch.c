@@ -1,0 +1,190 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The doctor plays the launcher. It changes the user's command line only to put
+ * the probe in place of the command, so that every fault stays as it was.
+ */
+
+#include "config.h"
+
+#include "launch.h"
+
+#include "tools/commands.h"
+#include "tools/install.h"
+#include "tools/run/runtime.h"
+#include "ucs/sys/file.h"
+
+#include <errno.h>
+#include <error.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+
+#define XNS_PROBE_NAME "xns-probe"
+
+/* The runtime may stand behind xns run, env, sudo or the like. */
+static char **xns_launch_find_runtime(char **command)
+{
+    const xns_runtime_t *named = NULL;
+    xns_container_t *container;
+
+    for (; *command != NULL; ++command) {
+        container = xns_container_parse(command);
+        if (container != NULL) {
+            xns_container_free(container);
+            return command;
+        } else if (named == NULL) {
+            named = xns_runtime_find(*command);
+        }
+    }
+
+    if (named != NULL) {
+        error(XNS_EXIT_USAGE, 0,
+              "this %s command line starts no container: expected '%s'",
+              named->name, named->usage);
+    }
+
+    return NULL;
+}
+
+static void xns_launch_prepare_engine(xns_container_t *container)
+{
+    if (g_strcmp0(xns_container_option(container, "-d --detach"), "") == 0) {
+        error(XNS_EXIT_USAGE, 0,
+              "a detached container cannot answer: drop --detach");
+    }
+
+    xns_container_add(container, "--rm");
+    xns_container_add(container, "--interactive");
+}
+
+/* A descriptor needs no mount point, but some runtimes close it. */
+static char **xns_launch_edit_runtime(char **argv, const char *probe,
+                                      char *by_descriptor)
+{
+    xns_container_t *container   = xns_container_parse(argv);
+    const xns_runtime_t *runtime = container->runtime;
+    g_autofree char *target      = NULL;
+
+    if ((runtime == &xns_podman) || (runtime == &xns_docker)) {
+        xns_launch_prepare_engine(container);
+        target = g_strdup("/dev/" XNS_PROBE_NAME);
+    } else if (runtime == &xns_apptainer) {
+        target = g_strdup("/." XNS_PROBE_NAME);
+    }
+
+    if (target != NULL) {
+        xns_container_bind(container, probe, target, XNS_BIND_READ_ONLY);
+    }
+
+    xns_container_replace_command(
+            container, (char *[]){target ? target : by_descriptor, NULL});
+    argv = xns_container_argv(container);
+    xns_container_free(container);
+    return argv;
+}
+
+static char **xns_launch_command(char **command, char **runtime_argv,
+                                 const char *probe, char *by_descriptor)
+{
+    g_auto(GStrv) tail = runtime_argv
+                                 ? xns_launch_edit_runtime(runtime_argv, probe,
+                                                           by_descriptor)
+                                 : g_strdupv((char *[]){by_descriptor, NULL});
+    GPtrArray *argv    = g_ptr_array_new();
+
+    for (; (command != runtime_argv) && (*command != NULL); ++command) {
+        g_ptr_array_add(argv, g_strdup(*command));
+    }
+
+    for (char **word = tail; *word != NULL; ++word) {
+        g_ptr_array_add(argv, g_strdup(*word));
+    }
+
+    g_ptr_array_add(argv, NULL);
+    return (char **)g_ptr_array_free(argv, FALSE);
+}
+
+static xns_remote_t *xns_launch_rank(char **argv, const char *job, int rank,
+                                     int timeout)
+{
+    static const char *const names[] = {"PMIX_RANK", "PMI_RANK",
+                                        "OMPI_COMM_WORLD_RANK",
+                                        "OMPI_COMM_WORLD_NODE_RANK"};
+    g_auto(GStrv) envp               = g_get_environ();
+
+    envp = g_environ_setenv(envp, "PMIX_NAMESPACE", job, TRUE);
+    for (size_t i = 0; i < G_N_ELEMENTS(names); ++i) {
+        envp = g_environ_setenv(envp, names[i], rank ? "1" : "0", TRUE);
+    }
+
+    return xns_remote_start(argv, envp, timeout);
+}
+
+static int xns_launch_try(xns_subject_t *caller, xns_offer_t offer,
+                          xns_mechanism_t mechanism)
+{
+    g_autoptr(GString) reply = g_string_new(NULL);
+
+    offer.mechanism = mechanism;
+    return xns_remote_ask(caller->probe, XNS_ASK_TRY, &offer, sizeof(offer),
+                          reply);
+}
+
+static void xns_launch_try_all(xns_exam_t *exam)
+{
+    xns_offer_t offers[XNS_SIDES] = {{0}};
+    xns_offer_t own;
+
+    for (int side = 0; side < XNS_SIDES; ++side) {
+        g_autoptr(GString) reply = xns_subject_ask(
+                exam->sides[side], XNS_ASK_OFFER, "%s", exam->sides[side]->dir);
+
+        if ((reply != NULL) && (reply->len == sizeof(own))) {
+            memcpy(&offers[side], reply->str, sizeof(own));
+        }
+    }
+
+    for (int side = 0; side < XNS_SIDES; ++side) {
+        for (int i = 0; i < XNS_MECHANISM_LAST; ++i) {
+            exam->tried[side][i] =
+                    xns_launch_try(exam->sides[side], offers[!side], i);
+        }
+
+        own     = offers[side];
+        own.pid = 0;
+        exam->tried_own_memory[side] =
+                xns_launch_try(exam->sides[side], own, XNS_MECHANISM_CMA);
+    }
+}
+
+void xns_launch(xns_exam_t *exam, char **command, int timeout)
+{
+    g_autofree char *probe         = xns_installed_libexec(XNS_PROBE_NAME);
+    int fd                         = open(probe, O_RDONLY);
+    g_autofree char *by_descriptor = g_strdup_printf("/proc/self/fd/%d", fd);
+    g_autofree char *job =
+            g_strdup_printf("xns-doctor-%" PRIx64, xns_random_id());
+    g_auto(GStrv) argv = NULL;
+    xns_remote_t *ranks[XNS_SIDES];
+
+    if (fd < 0) {
+        error(XNS_EXIT_USAGE, errno, "the installation is incomplete: '%s'",
+              probe);
+    }
+
+    exam->launched     = true;
+    exam->runtime_argv = xns_launch_find_runtime(command);
+    argv               = xns_launch_command(command, exam->runtime_argv, probe,
+                                            by_descriptor);
+
+    for (int side = 0; side < XNS_SIDES; ++side) {
+        ranks[side] = xns_launch_rank(argv, job, side, timeout);
+    }
+
+    exam->host = xns_subject_of_probe(
+            "host", xns_remote_start((char *[]){probe, NULL}, NULL, timeout));
+    exam->sides[0] = xns_subject_of_probe("A", ranks[0]);
+    exam->sides[1] = xns_subject_of_probe("B", ranks[1]);
+    xns_launch_try_all(exam);
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#ifndef XNS_LAUNCH_H_
+#define XNS_LAUNCH_H_
+
+#include "exam.h"
+
+/**
+ * Start a probe on the host, and two as ranks under @a command, which may be
+ * empty. Then have the two try each mechanism on each other.
+ */
+void xns_launch(xns_exam_t *exam, char **command, int timeout);
+
+#endif

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* A process under examination: a live one, seen through /proc, or a probe. */
+
+#ifndef XNS_SUBJECT_H_
+#define XNS_SUBJECT_H_
+
+#include "remote.h"
+
+typedef struct {
+    const char *name;
+    xns_remote_t *probe; /* NULL for a live process */
+    xns_proc_t proc;     /* Of a live process */
+    xns_identity_t *identity;
+    char **environment; /* NULL if it is unread */
+    char *dir;
+    char *libraries; /* The reply to XNS_ASK_LIBRARIES, once asked */
+    char *verbs;     /* And that to XNS_ASK_VERBS */
+    int verbs_error;
+    GPtrArray *unread; /* What we were not allowed to read */
+} xns_subject_t;
+
+/* These two end the program if there is no identity to be had. */
+xns_subject_t *xns_subject_of_pid(const char *name, pid_t pid);
+xns_subject_t *xns_subject_of_probe(const char *name, xns_remote_t *probe);
+
+void xns_subject_free(xns_subject_t *subject);
+
+/** The reply to a query, or NULL and errno. */
+GString *xns_subject_ask(xns_subject_t *subject, xns_query_t query,
+                         const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/** The lines of a reply, as xns_config_lines() leaves them, or NULL. */
+GPtrArray *xns_subject_lines(xns_subject_t *subject, xns_query_t query,
+                             const char *argument);
+
+/** Its identity, with @a dir for its directory. */
+xns_identity_t *xns_subject_identify(xns_subject_t *subject, const char *dir);
+
+/** The reply to XNS_ASK_LIBRARIES; empty if there was none. */
+const char *xns_subject_libraries(xns_subject_t *subject);
+
+/** The path of a library that it has loaded, or NULL. */
+char *xns_subject_library(xns_subject_t *subject, const char *prefix);
+
+const char *xns_subject_getenv(const xns_subject_t *subject, const char *name);
+
+/** A setting from the environment or else UCX's files, or NULL. */
+char *xns_subject_ucx_setting(xns_subject_t *subject, const char *name);
+
+/** The same for one of Open MPI's parameters. */
+char *xns_subject_mca_setting(xns_subject_t *subject, const char *name);
+
+#endif

@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""xns ls and xns clean, on the files of real UCX processes."""
+
+import json
+import os
+import pathlib
+import random
+import re
+import signal
+
+import paths
+import pytest
+from doctor import exam
+from mpi.node import Node, wait_until
+
+
+def ls(node):
+    return json.loads(node.run([paths.XNS, "ls", "--json"]))
+
+
+def start_stream(node, method):
+    """Two processes, stopped in the middle of a stream of large messages."""
+    env = {"UCX_XNS_METHODS": method, "UCX_TLS": "xns,self", "LD_PRELOAD": paths.PLUGIN}
+    command = ["ucx_perftest", "-ttag_bw", "-s4000000", "-n9999999"]
+    server = node.start(command, env)
+    sockets = pathlib.Path(f"/proc/{node.pid}/net/tcp")
+    wait_until(lambda: " 0A " in sockets.read_text(), "the server listens")
+    client = node.start([*command, "127.0.0.1"], env)
+    wait_until(lambda: method in str(ls(node)), f"{method} has been used")
+    for process in server, client:
+        process.send_signal(signal.SIGSTOP)
+    return server, client
+
+
+@pytest.mark.parametrize("method", ["pipeline", "cma"])
+def test_ls_and_clean(method):
+    if method == "cma" and exam.Doctor()().answers()["cma"] == "no":
+        pytest.skip("the kernel forbids cross-memory attach")
+    with Node() as node:
+        server, client = start_stream(node, method)
+        segments = {f["pid"]: f for f in ls(node) if f["kind"] == "segment"}
+        assert set(segments) == {server.pid, client.pid}
+        ours, theirs = segments[server.pid], segments[client.pid]
+        file = node.path(ours["directory"]) / f"xns-{ours['id']}.seg"
+        assert ours["bytes"] == file.stat().st_blocks * 512 < file.stat().st_size
+        links = [link for f in segments.values() for link in f["connections"]]
+        assert {m for link in links for m in link["methods"]} == {"ring", method}
+
+        text = node.run([paths.XNS, "ls"])
+        assert re.search(rf"^{ours['id']} +segment +live +1\.\d MiB ", text, re.M), text
+        assert re.search(rf"^  from {theirs['id']} +connection +live +ring", text, re.M)
+        assert node.run([paths.XNS, "clean"]) == "removed 0 dead files\n"
+
+        client.kill()
+        client.communicate()
+        files = {f["id"]: f for f in ls(node)}
+        states = {c["from"]: c["state"] for c in files[ours["id"]]["connections"]}
+        assert files[theirs["id"]]["state"] == states[theirs["id"]] == "dead"
+
+        before = set(node.files())
+        assert re.fullmatch(r"removed \d+ dead files\n", node.run([paths.XNS, "clean"]))
+        dead = {id for id, f in files.items() if f["state"] == "dead"}
+        assert set(node.files()) == {name for name in before if name[4:20] not in dead}
+        assert file.exists()
+
+
+def test_other_files_are_left_alone(shm_dir):
+    name = "xns-{:016x}.{}".format
+    (shm_dir / name(1, "seg")).write_bytes(b"cut short")
+    (shm_dir / name(2, "seg")).write_bytes(random.Random(1).randbytes(1 << 16))
+    (shm_dir / "xns-notes.seg").touch()
+    (shm_dir / name(3, "mem")).symlink_to("xns-notes.seg")
+    (shm_dir / name(4, "seg")).mkdir()
+
+    files = json.loads(exam.run([paths.XNS, "ls", shm_dir, "--json"]).stdout)
+    found = sorted(
+        (int(f["id"]), f["state"], f["pid"], f["connections"]) for f in files
+    )
+    assert found == [(1, "dead", None, []), (2, "dead", None, [])]
+
+    result = exam.run([paths.XNS, "clean"], {"UCX_XNS_DIR": f" {shm_dir}/\r"})
+    assert result.stdout == "removed 2 dead files\n"
+    assert len(os.listdir(shm_dir)) == 3
+
+
+def test_job_directories_are_included():
+    with Node() as node:
+        job = node.path("/dev/shm/ucx-xns.0.job")
+        job.mkdir()
+        (job / "xns-0000000000000001.mem").touch()
+        assert [(f["kind"], f["directory"]) for f in ls(node)] == [
+            ("memory", "/dev/shm/ucx-xns.0.job")
+        ]
+        assert node.run([paths.XNS, "clean"]) == "removed 1 dead file\n"
+
+
+@pytest.mark.parametrize("command", ["ls", "clean"])
+def test_missing_directory(command):
+    result = exam.run([paths.XNS, command, "/no-such"])
+    assert result.returncode == 1
+    assert "cannot open directory '/no-such'" in result.stderr
