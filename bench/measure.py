@@ -1,0 +1,131 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Runs the contenders of a group by turns, and sorts the samples by placement."""
+
+import contextlib
+import functools
+import os
+import select
+import subprocess
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from plan import Contender, Group, Row, runs
+from stacks import FULL, Argv, Stack
+
+SOURCE = Path(__file__).resolve().parent
+PLACEMENTS = ("near", "far")
+
+#: One way, for a cache line: cores that share a last-level cache take less.
+NEAR_NS = 130
+PATIENCE_S = 120
+
+#: Nanoseconds for a message, by row, contender's name and placement.
+Samples = defaultdict[tuple[Row, str, str], list[float]]
+
+
+@dataclass(frozen=True)
+class Build:
+    directory: Path
+    xns: Path
+
+    @functools.cache  # noqa: B019 (there is one, and it lasts)
+    def mpi_program(self, stack: Stack, *sources: str) -> Path:
+        output = self.directory / f"{Path(sources[0]).stem}-{stack.name}"
+        include = ["-iquote", str(SOURCE.parent / "src")]
+        return stack.compile(output, *include, *(SOURCE / s for s in sources))
+
+    def wrap(self, contender: Contender, command: Argv, shared: Path) -> Argv:
+        if contender.isolated:
+            command = FULL.wrap(command, shared)
+        if contender.xns:
+            command = [self.xns, "run", "--dir", shared, "--", *command]
+        return command
+
+
+@contextlib.contextmanager
+def shared_directory() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(dir="/dev/shm", prefix="bench-xns-") as path:
+        yield Path(path)
+
+
+class Pair:
+    """Two processes that sleep until they are asked for a row."""
+
+    def __init__(self, build: Build, contender: Contender, shared: Path) -> None:
+        self.contender = contender
+        self.fifos = []
+        for name in ("rows0", "rows1", "results"):
+            os.mkfifo(shared / name)
+            self.fifos.append(os.open(shared / name, os.O_RDWR))
+
+        stack = contender.stack
+        if stack is None:
+            program = build.directory / f"bench_{contender.channel}"
+        else:
+            program = build.mpi_program(stack, "channel_mpi.c", "main.c", "patterns.c")
+
+        command = build.wrap(contender, [program, shared, contender.variant], shared)
+        self.processes = [
+            subprocess.Popen(
+                argv,
+                env={**os.environ, **contender.env, "BENCH_RANK": str(rank)},
+                stdin=subprocess.DEVNULL,
+            )
+            for rank, argv in enumerate(
+                [command, command] if stack is None else [stack.launch(2, command)]
+            )
+        ]
+
+    def _ask(self, row: Row) -> None:
+        pattern = self.contender.pattern or row.pattern
+        for fifo in self.fifos[:2]:
+            os.write(fifo, f"{pattern} {row.size} {row.offset}\n".encode())
+
+    def sample(self, row: Row) -> tuple[float, str | None]:
+        """The time, and the placement; None if the cores moved meanwhile."""
+        self._ask(row)
+        for _ in range(PATIENCE_S):
+            if select.select(self.fifos[2:], [], [], 1)[0]:
+                ns, *bounces = map(float, os.read(self.fifos[2], 256).split())
+                before, after = (PLACEMENTS[b > NEAR_NS] for b in bounces)
+                return ns, before if before == after else None
+            if any(process.poll() is not None for process in self.processes):
+                break
+        raise SystemExit(f"{self.contender.name} gave no result for {row}")
+
+    def close(self) -> None:
+        self._ask(Row("end", 0))
+        for process in self.processes:
+            try:
+                process.wait(5)
+            except subprocess.TimeoutExpired:
+                process.terminate()
+                process.wait()
+        for fifo in self.fifos:
+            os.close(fifo)
+
+
+def measure(
+    build: Build, group: Group, rows: Sequence[Row], turns: int, samples: Samples
+) -> None:
+    """Start all contenders afresh, and give each `turns` turns at every row."""
+    with contextlib.ExitStack() as stack:
+        pairs = []
+        for contender in group.contenders:
+            pairs.append(
+                Pair(build, contender, stack.enter_context(shared_directory()))
+            )
+            stack.callback(pairs[-1].close)
+            pairs[-1].sample(rows[0])
+
+        for _ in range(turns):
+            for row in rows:
+                for pair in pairs:
+                    if runs(pair.contender, row):
+                        ns, placement = pair.sample(row)
+                        if placement is not None:
+                            samples[row, pair.contender.name, placement].append(ns)
+            pairs.reverse()

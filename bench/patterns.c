@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "bench.h"
+
+#include "ucs/arch/cpu.h"
+
+#include <string.h>
+
+/* Bytes in one window of a stream; where each message has its own buffer */
+#define BENCH_WINDOW_BYTES  (16ul << 20)
+#define BENCH_TOUCHED_BYTES (4ul << 20)
+
+void __attribute__((weak)) channel_send(const void *buffer, size_t size)
+{
+    channel_post_send(buffer, size);
+    channel_wait();
+}
+
+void __attribute__((weak)) channel_recv(void *buffer, size_t size)
+{
+    channel_post_recv(buffer, size);
+    channel_wait();
+}
+
+static unsigned bench_window(size_t size, size_t bytes)
+{
+    return xns_max(1, xns_min(BENCH_MAX_WINDOW, bytes / size));
+}
+
+static void bench_write(char *buffer, size_t size)
+{
+    static char value;
+
+    memset(buffer, ++value, size);
+}
+
+/* A byte of each line is enough to bring all of it here. */
+static void bench_read(const char *buffer, size_t size)
+{
+    for (size_t i = 0; i < size; i += 64) {
+        (void)*(const volatile char *)&buffer[i];
+    }
+}
+
+static unsigned bench_pingpong_as(const bench_row_t *row, bool touch)
+{
+    for (int turn = 0; turn < 2; ++turn) {
+        if (turn == bench_rank) {
+            if (touch) {
+                bench_write(row->tx, row->size);
+            }
+            channel_send(row->tx, row->size);
+        } else {
+            channel_recv(row->rx, row->size);
+            if (touch) {
+                bench_read(row->rx, row->size);
+            }
+        }
+    }
+
+    return 2;
+}
+
+static unsigned bench_pingpong(const bench_row_t *row)
+{
+    return bench_pingpong_as(row, false);
+}
+
+static unsigned bench_pingpong_touched(const bench_row_t *row)
+{
+    return bench_pingpong_as(row, true);
+}
+
+/* A window of messages and then an acknowledgement, as in the OSU benchmarks */
+static unsigned bench_stream_as(const bench_row_t *row, bool touch)
+{
+    unsigned window = bench_window(row->size, touch ? BENCH_TOUCHED_BYTES
+                                                    : BENCH_WINDOW_BYTES);
+    size_t stride   = touch ? row->size : 0;
+
+    for (unsigned i = 0; i < window; ++i) {
+        if (bench_rank == 1) {
+            channel_post_recv(row->rx + (i * stride), row->size);
+            continue;
+        }
+
+        if (touch) {
+            bench_write(row->tx + (i * stride), row->size);
+        }
+        channel_post_send(row->tx + (i * stride), row->size);
+    }
+
+    channel_wait();
+    if (bench_rank == 0) {
+        channel_recv(row->rx, 1);
+    } else {
+        bench_read(row->rx, window * stride);
+        channel_send(row->tx, 1);
+    }
+
+    return window;
+}
+
+static unsigned bench_stream(const bench_row_t *row)
+{
+    return bench_stream_as(row, false);
+}
+
+static unsigned bench_stream_touched(const bench_row_t *row)
+{
+    return bench_stream_as(row, true);
+}
+
+static unsigned bench_twoway_as(const bench_row_t *row, bool touch)
+{
+    unsigned window = bench_window(row->size, touch ? BENCH_TOUCHED_BYTES
+                                                    : BENCH_WINDOW_BYTES);
+    size_t stride   = touch ? row->size : 0;
+
+    for (unsigned i = 0; i < window; ++i) {
+        channel_post_recv(row->rx + (i * stride), row->size);
+    }
+
+    for (unsigned i = 0; i < window; ++i) {
+        if (touch) {
+            bench_write(row->tx + (i * stride), row->size);
+        }
+        channel_post_send(row->tx + (i * stride), row->size);
+    }
+
+    channel_wait();
+    bench_read(row->rx, window * stride);
+    return 2 * window;
+}
+
+static unsigned bench_twoway(const bench_row_t *row)
+{
+    return bench_twoway_as(row, false);
+}
+
+static unsigned bench_twoway_touched(const bench_row_t *row)
+{
+    return bench_twoway_as(row, true);
+}
+
+const bench_pattern_t bench_patterns[] = {
+        {"pingpong", bench_pingpong},
+        {"pingpong-touched", bench_pingpong_touched},
+        {"stream", bench_stream},
+        {"stream-touched", bench_stream_touched},
+        {"twoway", bench_twoway},
+        {"twoway-touched", bench_twoway_touched},
+        {NULL, NULL}};

@@ -1,0 +1,143 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Samples as Markdown tables and as a plot."""
+
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from measure import PLACEMENTS, Samples
+from plan import KB, MB, Group, Role, Row
+from tabulate import tabulate
+
+PLOTTED = {
+    "pingpong": "Ping-pong",
+    "stream": "One-way stream",
+    "twoway": "Two-way stream",
+}
+
+
+def table(rows: Sequence[Sequence[str]], headers: Sequence[str]) -> str:
+    return tabulate(rows, headers, tablefmt="github", disable_numparse=True)
+
+
+def size_text(size: int) -> str:
+    for unit, name in ((MB, "MB"), (KB, "KB")):
+        if size % unit == 0:
+            return f"{size // unit} {name}"
+    return f"{size} B"
+
+
+def _number(value: float | None, form: str = "{:.3g}") -> str:
+    return "" if value is None else form.format(value)
+
+
+@dataclass(frozen=True)
+class Result:
+    """Medians of one group, in one placement."""
+
+    group: Group
+    samples: Samples
+    placement: str
+
+    def ns(self, row: Row, name: str) -> float | None:
+        samples = self.samples[row, name, self.placement]
+        return statistics.median(samples) if samples else None
+
+    def best(self, row: Row, role: Role) -> float | None:
+        """None unless all contenders in the role have a figure."""
+        times = [self.ns(row, c.name) for c in self.group.contenders if c.role is role]
+        known = [time for time in times if time is not None]
+        return min(known) if known and len(known) == len(times) else None
+
+    def ratio(self, row: Row, role: Role = Role.PEER) -> float | None:
+        ours, theirs = self.best(row, Role.SUBJECT), self.best(row, role)
+        return theirs / ours if ours and theirs else None
+
+    def ratios(self) -> dict[Row, float]:
+        return {row: r for row in self.group.rows if (r := self.ratio(row))}
+
+    def cliffs(self) -> Iterator[tuple[Row, Row]]:
+        """Each size that takes over 20% longer than a larger one."""
+        times = {row: self.best(row, Role.SUBJECT) for row in self.group.rows}
+        for row, time in times.items():
+            for larger, other in times.items():
+                if larger.pattern == row.pattern and larger.size > row.size:
+                    if time and other and time > 1.2 * other:
+                        yield row, larger
+
+    def summary(self) -> list[str]:
+        ratios = self.ratios()
+        worst = min(ratios, key=lambda row: ratios[row])
+        return [
+            self.group.title,
+            self.placement,
+            str(len(ratios)),
+            f"{statistics.geometric_mean(ratios.values()):.2f}",
+            str(sum(round(ratio, 2) < 1 for ratio in ratios.values())),
+            f"{ratios[worst]:.2f} ({worst.pattern} {size_text(worst.size)})",
+            ", ".join(
+                f"{row.pattern} {size_text(row.size)}"
+                for row in dict.fromkeys(row for row, _ in self.cliffs())
+            ),
+        ]
+
+    def table(self) -> str:
+        names = [c.name for c in self.group.contenders if c.role is not Role.LIMIT]
+        has_limit = len(names) < len(self.group.contenders)
+        lines = [
+            [row.pattern, size_text(row.size), f"{ratio:.2f}"]
+            + [_number(self.ratio(row, Role.LIMIT), "{:.0%}")] * has_limit
+            + [
+                _number((ns := self.ns(row, name)) and ns / 1000, "{:.4g}")
+                for name in names
+            ]
+            for row, ratio in self.ratios().items()
+        ]
+        return table(lines, ["row", "size", "ratio", *["of limit"] * has_limit, *names])
+
+
+def results(groups: dict[Group, Samples]) -> list[Result]:
+    every = (Result(g, s, p) for g, s in groups.items() for p in PLACEMENTS)
+    return [result for result in every if result.ratios()]
+
+
+def markdown(measured: Sequence[Result]) -> str:
+    headers = ["", "cores", "rows", "geometric mean", "rows below 1", "worst", "cliffs"]
+    return "\n\n".join(
+        [table([result.summary() for result in measured], headers)]
+        + [f"### {r.group.title}, {r.placement}\n\n{r.table()}" for r in measured]
+    )
+
+
+def plot(group: Group, samples: Samples, path: Path) -> None:
+    import matplotlib  # type: ignore
+    from matplotlib.figure import Figure  # type: ignore
+
+    matplotlib.rcParams["svg.fonttype"] = "none"
+    figure = Figure(figsize=(12, 6.5), layout="constrained")
+    grid = figure.subplots(len(PLACEMENTS), len(PLOTTED), sharex=True, sharey=True)
+    for placement, panels in zip(PLACEMENTS, grid, strict=True):
+        result = Result(group, samples, placement)
+        for (pattern, title), panel in zip(PLOTTED.items(), panels, strict=True):
+            rows = [r for r in group.rows if r.pattern == pattern and r.size >= 1000]
+            curves = {
+                c.name: [result.ns(row, c.name) for row in rows]
+                for c in group.contenders
+                if c.role in (Role.SUBJECT, Role.PEER) or c.isolated
+            } | {"no library": [result.best(row, Role.LIMIT) for row in rows]}
+            for name, times in curves.items():
+                panel.semilogx(
+                    [row.size for row in rows],
+                    [t and row.size / t for row, t in zip(rows, times, strict=True)],
+                    ":" if name == "no library" else ".-",
+                    linewidth=2.5 if name == "xns" else 1,
+                    label=name,
+                )
+            panel.set_title(f"{title}, {placement}")
+            panel.set(xlabel="bytes", ylabel="GB/s")
+            panel.label_outer()
+            panel.grid(alpha=0.3)
+
+    grid[0][0].legend()
+    figure.savefig(path, metadata={"Date": None, "Creator": None})
