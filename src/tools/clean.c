@@ -5,18 +5,37 @@
 #include "commands.h"
 #include "dirs.h"
 
+#include "run/jobdir.h"
+
 #include <argp.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 
-static int xns_clean_dir(const xns_dir_t *dir, void *arg)
+static void xns_clean_note_life(const xns_dir_t *dir,
+                                const xns_dir_entry_t *entry, void *in_use)
 {
-    int count = xns_dir_sweep(dir);
+    *(bool *)in_use |= entry->alive;
+}
 
-    if (count > 0) {
-        *(int *)arg += count;
+static int xns_clean_dir(const xns_dir_t *dir, void *total)
+{
+    int count   = xns_dir_sweep(dir);
+    bool in_use = false;
+
+    if (count < 0) {
+        return count;
     }
 
-    return count;
+    /* Ranks may outlive whoever held their job's directory. Until we exit, we
+     * hold it for them. */
+    xns_dir_scan(dir, xns_clean_note_life, &in_use);
+    if (in_use) {
+        flock(openat(dir->fd, ".", O_RDONLY), LOCK_SH | LOCK_NB);
+    }
+
+    *(int *)total += count;
+    return 0;
 }
 
 int xns_clean_main(int argc, char **argv)
@@ -28,6 +47,10 @@ int xns_clean_main(int argc, char **argv)
 
     argp_parse(&argp, argc, argv, 0, &first, NULL);
     status = xns_dirs_visit(argv + first, xns_clean_dir, &count);
+    if (xns_dirs_are_default(argv + first)) {
+        xns_jobdir_remove_unused();
+    }
+
     printf("removed %d dead file%s\n", count, (count == 1) ? "" : "s");
     return status;
 }

@@ -34,15 +34,9 @@ static int xns_dirs_visit_one(const char *path, xns_dirs_visit_t visit,
 
 static int xns_dirs_visit_default(xns_dirs_visit_t visit, void *arg)
 {
-    const char *setting = getenv("UCX_XNS_DIR");
-    glob_t jobs         = {0};
-    int status;
+    int status  = xns_dirs_visit_one(XNS_DIR_DEFAULT, visit, arg);
+    glob_t jobs = {0};
 
-    if ((setting != NULL) && (*setting != '\0')) {
-        return xns_dirs_visit_one(setting, visit, arg);
-    }
-
-    status = xns_dirs_visit_one(XNS_DIR_DEFAULT, visit, arg);
     glob(XNS_DIR_DEFAULT "/ucx-xns.*", 0, NULL, &jobs);
     for (size_t i = 0; i < jobs.gl_pathc; ++i) {
         /* Other users' jobs are none of our business. */
@@ -56,12 +50,21 @@ static int xns_dirs_visit_default(xns_dirs_visit_t visit, void *arg)
     return status;
 }
 
+bool xns_dirs_are_default(char **paths)
+{
+    const char *setting = getenv("UCX_XNS_DIR");
+
+    return (*paths == NULL) && ((setting == NULL) || (*setting == '\0'));
+}
+
 int xns_dirs_visit(char **paths, xns_dirs_visit_t visit, void *arg)
 {
     int status = XNS_EXIT_OK;
 
-    if (*paths == NULL) {
+    if (xns_dirs_are_default(paths)) {
         return xns_dirs_visit_default(visit, arg);
+    } else if (*paths == NULL) {
+        return xns_dirs_visit_one(getenv("UCX_XNS_DIR"), visit, arg);
     }
 
     for (; *paths != NULL; ++paths) {

@@ -14,6 +14,9 @@
 /** Returns 0 or more, or -errno. */
 typedef int (*xns_dirs_visit_t)(const xns_dir_t *dir, void *arg);
 
+/** Whether neither @a paths nor the environment names a directory. */
+bool xns_dirs_are_default(char **paths);
+
 /** Visit @a paths, or the default if it is empty. Returns the exit status. */
 int xns_dirs_visit(char **paths, xns_dirs_visit_t visit, void *arg);
 

@@ -131,7 +131,7 @@ def check_pair(root, user, seed, counts):
                 answer, reason = identity.access(known[target][theirs], mechanism)
                 counts[ours if ours == theirs else "mixed", mechanism, answer] += 1
                 if answer == ("no" if works else "yes"):
-                    yield f"seed {seed}, {ours}/{theirs}, {mechanism}: {answer}, {reason}"
+                    yield f"seed {seed} {ours}/{theirs} {mechanism}: {answer}, {reason}"
 
 
 def check(library, seeds):

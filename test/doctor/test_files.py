@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """xns ls and xns clean, on the files of real UCX processes."""
 
+import fcntl
 import json
 import os
 import pathlib
@@ -83,15 +84,19 @@ def test_other_files_are_left_alone(shm_dir):
     assert len(os.listdir(shm_dir)) == 3
 
 
-def test_job_directories_are_included():
+def test_job_directories_go_once_nothing_in_them_lives():
     with Node() as node:
-        job = node.path("/dev/shm/ucx-xns.0.job")
-        job.mkdir()
-        (job / "xns-0000000000000001.mem").touch()
-        assert [(f["kind"], f["directory"]) for f in ls(node)] == [
-            ("memory", "/dev/shm/ucx-xns.0.job")
-        ]
+        name = f"ucx-xns.{node.run(['id', '-u']).strip()}.job"
+        job = node.path("/dev/shm") / name
+        job.mkdir(mode=0o700)
+        with open(job / "xns-0000000000000001.mem", "w") as file:
+            fcntl.lockf(file, fcntl.LOCK_EX, 1)
+            (found,) = ls(node)
+            assert (found["kind"], found["state"]) == ("memory", "live")
+            assert node.run([paths.XNS, "clean"]) == "removed 0 dead files\n"
+            assert len(node.files()) == 2
         assert node.run([paths.XNS, "clean"]) == "removed 1 dead file\n"
+        assert node.files() == []
 
 
 @pytest.mark.parametrize("command", ["ls", "clean"])

@@ -34,7 +34,6 @@ def test_healthy_live_pair(root):
 
 
 def test_isolated_pair_is_healthy_only_under_xns_run():
-    before = sorted(os.listdir("/dev/shm"))
     command = bwrap(*ISOLATED, "--clearenv")
     assert doctor("--", *command).faults == {
         *("dir-not-common", "plugin-not-loaded", "open-mpi-gates"),
@@ -43,9 +42,6 @@ def test_isolated_pair_is_healthy_only_under_xns_run():
     report = doctor("--", paths.XNS, "run", *command)
     assert report.findings == []
     assert [m for m, a in report.answers().items() if a == "yes"] == ["file"]
-    assert not [
-        n for n in os.listdir("/dev/shm") if n not in before and "xns-" in n[:4]
-    ]
 
 
 @pytest.mark.parametrize(
@@ -82,6 +78,18 @@ def test_directory(name, planted):
     doctor.cures(name, bwrap, planted)
 
 
+def test_directory_that_only_an_attempt_shows_unfit(root, prefix, shm_dir):
+    env = {"UCX_XNS_DIR": shm_dir}
+    shm_dir.chmod(0o775)
+    report = exam.Doctor(xns=prefix / "bin/xns")(env=env, before=exam.AS_USER)
+    assert report.ids == {"dir-forbidden"}
+
+    actor = root.unshare("mnt")
+    actor.mount("tmpfs", shm_dir, "tmpfs", options="nr_inodes=1")
+    report = doctor(env=env, before=["nsenter", "-m", f"-t{actor.pid}"])
+    assert "No space left" in report["dir-unusable"]["cause"]
+
+
 def test_directory_on_disk():
     with tempfile.TemporaryDirectory(dir="/var/tmp") as path:
         if "tmpfs" in exam.run(["stat", "-f", "-c%T", path]).stdout:
@@ -91,6 +99,7 @@ def test_directory_on_disk():
 
 def test_directory_as_people_type_it(shm_dir):
     assert doctor(env={"UCX_XNS_DIR": f" {shm_dir}/\r\n"}).findings == []
+    assert os.listdir(shm_dir) == []
 
 
 def test_directory_from_ucx_conf(tmp_path):

@@ -36,6 +36,7 @@ typedef struct {
     bool launched;
     char **runtime_argv; /* From a known runtime's name on, or NULL */
     int tried[XNS_SIDES][XNS_MECHANISM_LAST]; /* By caller; 0 or errno */
+    int tried_creating[XNS_SIDES];            /* A file in the directory */
     int tried_own_memory[XNS_SIDES];          /* Cross-memory attach */
 
     GPtrArray *findings;

@@ -143,6 +143,8 @@ static void xns_launch_try_all(xns_exam_t *exam)
         if ((reply != NULL) && (reply->len == sizeof(own))) {
             memcpy(&offers[side], reply->str, sizeof(own));
         }
+
+        exam->tried_creating[side] = offers[side].file_error;
     }
 
     for (int side = 0; side < XNS_SIDES; ++side) {

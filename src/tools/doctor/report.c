@@ -8,15 +8,13 @@
 #include "report.h"
 #include "software.h"
 
+#include "tools/quote.h"
 #include "ucs/sys/answer.h"
 
 #include <errno.h>
 #include <string.h>
 
 #define XNS_REPORT_WIDTH 79
-
-/* Characters that mean nothing to a shell */
-#define XNS_PLAIN G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "%+,-./:=@_"
 
 static const char *const xns_directions[] = {"a_to_b", "b_to_a"};
 
@@ -268,12 +266,10 @@ static void xns_print_finding(json_object *finding)
 
     xns_print_wrapped("cure:", xns_json_get(finding, "cure"));
     for (size_t i = 0; i < count; ++i) {
-        const char *word =
-                json_object_get_string(json_object_array_get_idx(flags, i));
-        g_autofree char *quoted = g_shell_quote(word);
+        g_autofree char *word = xns_quote_word(
+                json_object_get_string(json_object_array_get_idx(flags, i)));
 
-        printf("%s %s%s", (i == 0) ? "  flags:" : "",
-               word[strspn(word, XNS_PLAIN)] ? quoted : word,
+        printf("%s %s%s", (i == 0) ? "  flags:" : "", word,
                (i + 1 == count) ? "\n" : "");
     }
 }

@@ -61,13 +61,10 @@ GString *xns_subject_ask(xns_subject_t *subject, xns_query_t query,
 
     ret = xns_subject_query(subject, query, argument, reply);
     if ((ret == EACCES) || (ret == EPERM)) {
-        /* Without its namespaces we lack its root too, and so all its files. */
-        bool no_root = (subject->identity == NULL) ||
-                       (subject->identity->ns[XNS_NS_MOUNT] == 0);
-        bool is_path = strchr(argument, '/') != NULL;
+        /* The right to its environment is also that to its root. */
+        bool no_files = (subject->environment == NULL) && strchr(argument, '/');
 
-        xns_subject_mark_unread(subject,
-                                (is_path && no_root) ? "files" : argument);
+        xns_subject_mark_unread(subject, no_files ? "files" : argument);
     }
 
     if (ret != 0) {

@@ -26,7 +26,10 @@ xns_subject_t *xns_subject_of_probe(const char *name, xns_remote_t *probe);
 
 void xns_subject_free(xns_subject_t *subject);
 
-/** The reply to a query, or NULL and errno. */
+/**
+ * The reply to a query, or NULL and errno. If it is denied, the argument joins
+ * the unread; so a query that takes none is given a word for itself.
+ */
 GString *xns_subject_ask(xns_subject_t *subject, xns_query_t query,
                          const char *format, ...) G_GNUC_PRINTF(3, 4);
 

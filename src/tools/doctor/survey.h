@@ -40,7 +40,8 @@ typedef struct {
     uint64_t secret;
     uint64_t file_id;
     uint64_t address;
-    int32_t pid; /* 0: whoever tries */
+    int32_t file_error; /* From creating the file */
+    int32_t pid;        /* 0: whoever tries */
     int32_t fd;
     int32_t shm_id;
     int32_t mechanism;

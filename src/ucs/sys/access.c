@@ -13,48 +13,42 @@
 typedef void (*xns_judge_t)(xns_verdict_t *verdict, const xns_identity_t *from,
                             const xns_identity_t *to);
 
-static const struct {
-    const char *no;
-    const char *unknown;
-} xns_reasons[XNS_RULE_LAST] = {
-        [XNS_RULE_MECHANISM] = {NULL, "this libxns lacks that mechanism"},
-        [XNS_RULE_BOOT] = {"the boot ids differ", "a boot id is unreadable"},
-        [XNS_RULE_DIR_FOUND]    = {"one side cannot open the directory",
-                                   "one side's directory is unreadable"},
-        [XNS_RULE_DIR_COMMON]   = {"the directory is not common to both",
-                                   "the directory is on a network file system"},
-        [XNS_RULE_DIR_WRITABLE] = {"the directory is mounted read-only", NULL},
-        [XNS_RULE_DIR_MODE]     = {"the directory's mode forbids it",
-                                   "the directory's mode may forbid it"},
-        [XNS_RULE_OWNER]        = {"the owners differ",
-                                   "the owners cannot be compared from here"},
-        [XNS_RULE_PID_NS]       = {"the PID namespaces differ",
-                                   "a PID namespace is unreadable"},
-        [XNS_RULE_IPC_NS]       = {"the IPC namespaces differ",
-                                   "an IPC namespace is unreadable"},
-        [XNS_RULE_NET_NS]       = {"the network namespaces differ",
-                                   "a network namespace is unreadable"},
-        [XNS_RULE_USER_NS]      = {"the user namespaces differ",
-                                   "denied unless the target's user namespace is "
-                                        "the caller's or nested in it"},
-        [XNS_RULE_IDS]          = {"the user or group ids differ",
-                                   "the ids cannot be compared from here"},
-        [XNS_RULE_CAPABILITIES] = {"the target has more capabilities",
-                                   "the target has more capabilities, and the "
-                                   "caller may lack CAP_SYS_PTRACE over it"},
-        [XNS_RULE_DUMPABLE]     = {"the target is not dumpable",
-                                   "denied if the target is not dumpable"},
-        [XNS_RULE_YAMA]         = {"Yama's ptrace_scope forbids it",
-                                   "Yama may forbid it; at ptrace_scope 1 the "
-                                           "target must have called PR_SET_PTRACER"},
-        [XNS_RULE_SECCOMP]      = {"the caller is in strict seccomp mode",
-                                   "the caller's seccomp filter may forbid it"},
-        [XNS_RULE_PROCFS]  = {"the caller's /proc is of another PID namespace",
-                              "the caller's /proc may be of another PID "
-                               "namespace"},
-        [XNS_RULE_HIDEPID] = {"hidepid hides a target that the caller may "
-                              "not trace",
-                              NULL}};
+static const char *const xns_refusals[XNS_RULE_LAST] = {
+        [XNS_RULE_BOOT]         = "the boot ids differ",
+        [XNS_RULE_DIR_FOUND]    = "one side cannot open the directory",
+        [XNS_RULE_DIR_COMMON]   = "the directory is not common to both",
+        [XNS_RULE_DIR_WRITABLE] = "the directory is mounted read-only",
+        [XNS_RULE_DIR_MODE]     = "the directory's mode forbids it",
+        [XNS_RULE_OWNER]        = "the owners differ",
+        [XNS_RULE_PID_NS]       = "the PID namespaces differ",
+        [XNS_RULE_IPC_NS]       = "the IPC namespaces differ",
+        [XNS_RULE_NET_NS]       = "the network namespaces differ",
+        [XNS_RULE_USER_NS]      = "the user namespaces differ",
+        [XNS_RULE_IDS]          = "the user or group ids differ",
+        [XNS_RULE_CAPABILITIES] = "the target has more capabilities",
+        [XNS_RULE_DUMPABLE]     = "the target is not dumpable",
+        [XNS_RULE_YAMA]         = "Yama's ptrace_scope forbids it",
+        [XNS_RULE_SECCOMP]      = "the caller is in strict seccomp mode",
+        [XNS_RULE_PROCFS]       = "its /proc is of another PID namespace",
+        [XNS_RULE_HIDEPID] = "hidepid hides a target that it may not trace"};
+
+static const char *const xns_doubts[XNS_RULE_LAST] = {
+        [XNS_RULE_MECHANISM]  = "this libxns lacks that mechanism",
+        [XNS_RULE_BOOT]       = "a boot id is unreadable",
+        [XNS_RULE_DIR_FOUND]  = "one side's directory is unreadable",
+        [XNS_RULE_DIR_COMMON] = "the directory is on a network file system",
+        [XNS_RULE_DIR_MODE]   = "the directory's mode may forbid it",
+        [XNS_RULE_OWNER]      = "the owners cannot be compared from here",
+        [XNS_RULE_PID_NS]     = "a PID namespace is unreadable",
+        [XNS_RULE_IPC_NS]     = "an IPC namespace is unreadable",
+        [XNS_RULE_NET_NS]     = "a network namespace is unreadable",
+        [XNS_RULE_USER_NS]    = "the target may be outside its user namespace",
+        [XNS_RULE_IDS]        = "the ids cannot be compared from here",
+        [XNS_RULE_CAPABILITIES] = "the target may have more capabilities",
+        [XNS_RULE_DUMPABLE]     = "the target may not be dumpable",
+        [XNS_RULE_YAMA]    = "Yama may want PR_SET_PTRACER from the target",
+        [XNS_RULE_SECCOMP] = "the caller's seccomp filter may forbid it",
+        [XNS_RULE_PROCFS]  = "its /proc may be of another PID namespace"};
 
 /* Zero stands for what could not be read. */
 static xns_answer_t xns_same_value(uint64_t a, uint64_t b)
@@ -334,8 +328,8 @@ const char *xns_verdict_reason(xns_verdict_t verdict)
         return "nothing forbids it";
     }
 
-    return (verdict.answer == XNS_NO) ? xns_reasons[verdict.rule].no
-                                      : xns_reasons[verdict.rule].unknown;
+    return ((verdict.answer == XNS_NO) ? xns_refusals
+                                       : xns_doubts)[verdict.rule];
 }
 
 xns_answer_t xns_access(const xns_identity_t *from, const xns_identity_t *to,

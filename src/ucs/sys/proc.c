@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define XNS_PROC_FILE_MAX (4u << 20)
 
@@ -87,37 +88,54 @@ int xns_proc_open_path(const xns_proc_t *proc, const char *path, int flags)
     return xns_close_keeping_errno(base, fd);
 }
 
+/* Files in /proc have no size to go by. */
+static char *xns_read_all(int fd, size_t limit, size_t *length_p)
+{
+    size_t length = 0, size = 0;
+    char *text = NULL, *larger;
+    ssize_t count;
+
+    do {
+        if ((length == size) && (size < limit)) {
+            size   = MIN(4 * size + 4096, limit);
+            larger = realloc(text, size + 1);
+            if (larger == NULL) {
+                goto err_free;
+            }
+            text = larger;
+        }
+
+        count = read(fd, text + length, size - length);
+        if (count < 0) {
+            goto err_free;
+        }
+        length += count;
+    } while (count > 0);
+
+    text[length] = '\0';
+    *length_p    = length;
+    return text;
+
+err_free:
+    free(text);
+    return NULL;
+}
+
 char *xns_read_and_close(int fd, size_t limit, size_t *length_p)
 {
-    size_t length = 0;
-    char *text    = NULL;
+    char *text = NULL;
     struct stat st;
-    ssize_t count;
+    size_t length;
 
     if (fd < 0) {
         return NULL;
     }
 
-    /* Files in /proc have no size, and pages left untouched cost nothing. */
     errno = EINVAL;
-    if ((xns_fstat(fd, &st) < 0) || !S_ISREG(st.st_mode) ||
-        ((text = malloc(limit + 1)) == NULL)) {
-        goto out;
+    if ((limit > 0) && (xns_fstat(fd, &st) == 0) && S_ISREG(st.st_mode)) {
+        text = xns_read_all(fd, limit, length_p ? length_p : &length);
     }
 
-    while ((count = read(fd, text + length, limit - length)) > 0) {
-        length += count;
-    }
-
-    text[length] = '\0';
-    if (count < 0) {
-        free(text);
-        text = NULL;
-    } else if (length_p != NULL) {
-        *length_p = length;
-    }
-
-out:
     xns_close_keeping_errno(fd, 0);
     return text;
 }

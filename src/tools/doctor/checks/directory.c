@@ -68,7 +68,8 @@ static xns_finding_t *xns_find_unfit_dir(xns_exam_t *exam, int side)
     } else if (dir->read_only) {
         return xns_find(exam, side, XNS_FAULT, "dir-read-only",
                         "%s is mounted read-only", path);
-    } else if (dir->may_create == XNS_NO) {
+    } else if (exam->launched ? (exam->tried_creating[side] == EACCES)
+                              : (dir->may_create == XNS_NO)) {
         return xns_find(exam, side, XNS_FAULT, "dir-forbidden",
                         "the owner and mode (%04o) of %s, or of a directory "
                         "above it, forbid creating files",
@@ -78,6 +79,10 @@ static xns_finding_t *xns_find_unfit_dir(xns_exam_t *exam, int side)
                         "%s has %llu KiB free, and each rank needs %zu KiB",
                         path, (unsigned long long)dir->free_bytes / 1024,
                         XNS_RANK_BYTES / 1024);
+    } else if (exam->tried_creating[side] != 0) {
+        return xns_find(exam, side, XNS_FAULT, "dir-unusable",
+                        "it cannot create a file in %s: %s", path,
+                        strerror(exam->tried_creating[side]));
     } else if (dir->fs_kind == XNS_FS_DISK) {
         return xns_find(exam, side, XNS_FAULT, "dir-on-disk",
                         "%s is on a disk, to which the kernel would keep "
@@ -116,11 +121,10 @@ static void xns_check_owners(xns_exam_t *exam, bool dirs_are_fit)
                  "run both as one user, with one id mapping; or name a group "
                  "of both in UCX_XNS_GROUP");
     } else if (dirs_are_fit && (code != 0)) {
-        xns_cure(xns_find(exam, XNS_BOTH_SIDES, XNS_FAULT, "dir-denied",
+        xns_cure(xns_find(exam, XNS_BOTH_SIDES, XNS_FAULT, "dir-unusable",
                           "sharing a file in %s failed: %s",
                           exam->sides[0]->dir, strerror(code)),
-                 "check its group and ACL, and the audit log for a denial by "
-                 "SELinux or AppArmor");
+                 "look in the audit log for a denial by SELinux or AppArmor");
     }
 }
 

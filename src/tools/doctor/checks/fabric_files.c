@@ -56,9 +56,10 @@ static void xns_find_different(xns_exam_t *exam, int side,
                                const char *host_path, const char *side_path,
                                const GString *details)
 {
-    xns_finding_t *finding = xns_find(exam, side, severity, id,
-                                      "its %s differs from the host's %s%s",
-                                      side_path, host_path, details->str);
+    xns_finding_t *finding =
+            xns_find(exam, side, severity, id,
+                     "its %s is not the same as the host's %s%s", side_path,
+                     host_path, details->str);
 
     xns_cure(finding,
              "mount the host's over it, as 'xns run --host-fabric' does");
@@ -74,20 +75,18 @@ static void xns_check_dat_conf(xns_exam_t *exam, int side, bool has_rdma)
     for (int i = 0; i < 2; ++i) {
         g_autoptr(GPtrArray) host =
                 xns_subject_lines(exam->host, XNS_ASK_FILE, paths[i]);
-        g_autoptr(GPtrArray) ours  = NULL;
-        g_autoptr(GString) details = NULL;
-        const char *path           = paths[i];
+        g_autoptr(GPtrArray) same =
+                xns_subject_lines(exam->sides[side], XNS_ASK_FILE, paths[i]);
+        g_autoptr(GPtrArray) other =
+                xns_subject_lines(exam->sides[side], XNS_ASK_FILE, paths[!i]);
+        bool moved                 = (same == NULL) && (other != NULL);
+        GPtrArray *ours            = moved ? other : same;
+        g_autoptr(GString) details = xns_differences(host, ours, true);
 
-        for (int j = 0; (host != NULL) && (ours == NULL) && (j < 2); ++j) {
-            ours = xns_subject_lines(exam->sides[side], XNS_ASK_FILE,
-                                     paths[i ^ j]);
-            path = paths[(ours != NULL) ? (i ^ j) : i];
-        }
-
-        details = xns_differences(host, ours, true);
-        if ((details->len > 0) && ((ours != NULL) || has_rdma)) {
+        if ((details->len > 0) && (host != NULL) &&
+            ((ours != NULL) || has_rdma)) {
             xns_find_different(exam, side, XNS_FAULT, "dat-conf", paths[i],
-                               path, details);
+                               paths[moved ? !i : i], details);
         }
     }
 }

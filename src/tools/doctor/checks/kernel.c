@@ -17,9 +17,7 @@ static void xns_check_seccomp(xns_exam_t *exam, int side,
     xns_verdict_t verdict = xns_exam_verdict(exam, side, XNS_MECHANISM_CMA);
     xns_finding_t *finding;
 
-    if (exam->sides[side]->identity->seccomp == 0) {
-        return;
-    } else if (exam->tried_own_memory[side] != 0) {
+    if (exam->sides[side]->identity->seccomp && exam->tried_own_memory[side]) {
         finding = xns_find(exam, side, severity, "seccomp",
                            "a seccomp filter forbids cross-memory "
                            "attach" XNS_LOSES_CMA);

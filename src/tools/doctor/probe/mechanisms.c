@@ -34,7 +34,7 @@ static bool xns_probe_write_secret(int fd)
     return pwrite(fd, &xns_probe_own.secret, sizeof(uint64_t), 0) > 0;
 }
 
-/* What cannot be offered shows when the peer tries to fetch it. */
+/* What else cannot be offered shows when the peer tries to fetch it. */
 int xns_probe_offer(const char *dir, FILE *reply)
 {
     xns_offer_t *offer = &xns_probe_own;
@@ -47,11 +47,16 @@ int xns_probe_offer(const char *dir, FILE *reply)
     offer->address = (uintptr_t)&offer->secret;
     offer->pid     = getpid();
 
-    if (xns_dir_open(dir, &xns_probe_dir, NULL) < 0) {
-        xns_probe_dir.path = NULL;
-    } else if (xns_file_create(&xns_probe_dir, offer->file_id, XNS_FILE_MEMORY,
-                               &xns_probe_file, NULL) == 0) {
-        xns_probe_write_secret(xns_probe_file.fd);
+    offer->file_error = -xns_dir_open(dir, &xns_probe_dir, NULL);
+    if (offer->file_error == 0) {
+        offer->file_error =
+                -xns_file_create(&xns_probe_dir, offer->file_id,
+                                 XNS_FILE_MEMORY, &xns_probe_file, NULL);
+    }
+
+    if ((offer->file_error == 0) &&
+        !xns_probe_write_secret(xns_probe_file.fd)) {
+        offer->file_error = errno;
     }
 
     offer->fd = memfd_create("xns-probe", MFD_CLOEXEC);
@@ -90,8 +95,8 @@ static int xns_probe_try_file(const xns_offer_t *offer, uint64_t *secret_p)
     static xns_file_t file;
     int ret;
 
-    if (xns_probe_dir.path == NULL) {
-        return ENOENT;
+    if ((offer->file_error != 0) || (xns_probe_dir.path == NULL)) {
+        return (offer->file_error != 0) ? offer->file_error : ENOENT;
     }
 
     ret = xns_file_open(&xns_probe_dir, offer->file_id, XNS_FILE_MEMORY, &file,
