@@ -112,6 +112,14 @@ def test_ranks_may_come_and_go_in_any_order(node):
     assert node.files() == []
 
 
+@with_and_without_container
+def test_standard_descriptors_may_be_closed(node, container):
+    # Another job's end would remove the directory, if nobody held it.
+    script = 'PMIX_NAMESPACE=other UCX_XNS_DIR= "$0" run true; test -d "$UCX_XNS_DIR"'
+    rank = [*RUN, *container, "sh", "-c", script, paths.XNS]
+    node.run(["sh", "-c", 'exec "$@" <&- >&-', "sh", *rank])
+
+
 def test_cleaning_follows_no_link(node):
     node.run(["sh", "-c", "mkdir /dev/shm/keep; touch /dev/shm/keep/file"])
     script = 'cd "$UCX_XNS_DIR"; mkdir sub; ln -s /dev/shm/keep sub/link'
@@ -286,3 +294,10 @@ def test_the_host_network_is_only_a_default(node, engine):
     assert "--network=host" in dry_run(node, engine, "run", "image", "--net=none")
     for choice in (["--net=none"], ["--network", "mine"]):
         assert "--network=host" not in dry_run(node, engine, "run", *choice, "image")
+
+
+def test_a_mount_that_the_user_has_is_not_repeated(node):
+    env = {"UCX_XNS_DIR": "/d"}
+    assert "--volume=/d:/d" in dry_run(node, "podman", "run", "image", **env)
+    words = dry_run(node, "podman", "run", "-v/d:/d:z", "image", **env)
+    assert "--volume=/d:/d" not in words

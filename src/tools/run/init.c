@@ -28,8 +28,8 @@
 #include <unistd.h>
 
 /* Room for the runtime's own threads, and for a wrapper script's commands. */
-#define XNS_FIRST_PID     64
-#define XNS_PIDS_PER_RANK 16
+#define XNS_FIRST_PID     48
+#define XNS_PIDS_PER_RANK 8
 #define XNS_PID_LIMIT     32000 /* Below the smallest usual kernel.pid_max */
 
 /* PMIx's client hangs or crashes when the server turns it away. */
@@ -142,9 +142,13 @@ static void xns_init_skip_pids(void)
 
     first = XNS_FIRST_PID + ((rank * XNS_PIDS_PER_RANK) % XNS_PID_LIMIT);
     do {
+        /* A thread takes a pid too, and is cheaper. Each ends before the next.
+         */
         pid = clone(xns_init_do_nothing, stack + sizeof(stack),
-                    CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, NULL);
-    } while ((pid > 0) && (waitpid(pid, NULL, 0) == pid) && (pid + 1 < first));
+                    CLONE_THREAD | CLONE_SIGHAND | CLONE_VM | CLONE_FS |
+                            CLONE_FILES | CLONE_VFORK,
+                    NULL);
+    } while ((pid > 0) && (pid + 1 < first));
 }
 
 static void xns_init_watch(int channel, xns_child_t *rank)

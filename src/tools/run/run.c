@@ -302,10 +302,23 @@ static int xns_run_make_dirs(const xns_run_t *run)
     return lock_fd;
 }
 
+/* Hydra closes standard input, and our own descriptors must not land on it. */
+static void xns_run_fill_standard_fds(void)
+{
+    int fd;
+
+    do {
+        fd = open("/dev/null", O_RDWR);
+    } while ((fd >= 0) && (fd <= STDERR_FILENO));
+
+    close(fd);
+}
+
 static _Noreturn void xns_run_start(const xns_run_t *run, char **argv)
 {
     int ends[2] = {-1, -1}; /* The first is readable once the rank is over */
 
+    xns_run_fill_standard_fds();
     if (run->socket_path == NULL) {
         ends[0] = (int)syscall(SYS_pidfd_open, getpid(), 0);
     } else if (pipe2(ends, O_CLOEXEC) < 0) {

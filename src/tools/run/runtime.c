@@ -230,7 +230,12 @@ char **xns_container_argv(const xns_container_t *container)
     return (char **)g_ptr_array_free(argv, FALSE);
 }
 
-/* With a name, only a value that is NAME or starts with NAME= counts. */
+static bool xns_value_is_about(const char *value, const char *name)
+{
+    /* strchr() finds the terminator too. */
+    return g_str_has_prefix(value, name) && strchr("=:", value[strlen(name)]);
+}
+
 static const char *xns_container_search(const xns_container_t *container,
                                         const char *options, const char *name)
 {
@@ -238,9 +243,7 @@ static const char *xns_container_search(const xns_container_t *container,
 
     for (guint i = container->given->len; i-- > 0;) {
         option = &g_array_index(container->given, xns_option_t, i);
-        if (((name == NULL) ||
-             (g_str_has_prefix(option->value, name) &&
-              (strcspn(option->value, "=") == strlen(name)))) &&
+        if (((name == NULL) || xns_value_is_about(option->value, name)) &&
             xns_words_have(options, option->name)) {
             return option->value;
         }

@@ -99,7 +99,7 @@ char **xns_container_argv(const xns_container_t *container);
 const char *xns_container_option(const xns_container_t *container,
                                  const char *options);
 
-/** Whether one of these options has the value NAME or NAME=... */
+/** Whether one of these options has the value NAME, NAME=... or NAME:... */
 bool xns_container_names(const xns_container_t *container, const char *options,
                          const char *name);
 

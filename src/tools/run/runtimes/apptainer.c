@@ -13,8 +13,8 @@ static void xns_apptainer_bind(xns_container_t *container, const char *source,
                       (mode == XNS_BIND_READ_ONLY) ? ":ro" : "");
 }
 
-/* These pass --cleanenv, and lose to --env. Apptainer also installs itself as
- * "singularity", and takes the older prefix quietly if the two agree. */
+/* Prefixed variables pass --cleanenv. Apptainer also installs itself as
+ * "singularity", and takes that prefix quietly only if the two agree. */
 static void xns_apptainer_forward(xns_container_t *container, const char *name,
                                   const char *value)
 {

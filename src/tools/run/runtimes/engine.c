@@ -18,15 +18,15 @@ static bool xns_engine_is_off(const char *value)
 void xns_engine_bind(xns_container_t *container, const char *source,
                      const char *target, xns_bind_mode_t mode)
 {
-    g_autofree char *same = g_strdup_printf("%s:%s", source, target);
+    g_autofree char *paths = g_strdup_printf("%s:%s", source, target);
 
     /* Both refuse two mounts on one target. */
-    if (xns_container_names(container, "-v --volume --device", same)) {
+    if (xns_container_names(container, "-v --volume --device", paths)) {
         return;
     }
 
     xns_container_add(container, "--%s=%s%s",
-                      (mode == XNS_BIND_DEVICE) ? "device" : "volume", same,
+                      (mode == XNS_BIND_DEVICE) ? "device" : "volume", paths,
                       (mode == XNS_BIND_READ_ONLY) ? ":ro" : "");
 }
 
