@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "system.h"
+
+#include <csignal>
+#include <dirent.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <malloc.h>
+#include <net/if.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/statvfs.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void raise_loopback()
+{
+    int fd        = MUST_SYS(socket(AF_INET, SOCK_DGRAM, 0));
+    ifreq request = {{"lo"}, {}};
+
+    request.ifr_flags = IFF_UP;
+    MUST_SYS(ioctl(fd, SIOCSIFFLAGS, &request));
+    close(fd);
+}
+
+void enter_namespaces(int flags)
+{
+    const std::string uid = std::to_string(geteuid());
+    const std::string gid = std::to_string(getegid());
+
+    MUST_SYS(unshare(flags));
+    if (flags & CLONE_NEWUSER) {
+        write_file("/proc/self/setgroups", "deny");
+        write_file("/proc/self/uid_map", uid + " " + uid + " 1");
+        write_file("/proc/self/gid_map", gid + " " + gid + " 1");
+    }
+
+    if (flags & CLONE_NEWNS) {
+        MUST_SYS(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr));
+    }
+
+    if (flags & CLONE_NEWNET) {
+        raise_loopback();
+    }
+}
+
+void enter_sandbox()
+{
+    int status;
+
+    enter_namespaces(CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC |
+                     (is_real_root() ? 0 : CLONE_NEWUSER));
+    if (MUST_SYS(fork()) != 0) {
+        MUST_SYS(wait(&status));
+        _exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+    }
+
+    MUST_SYS(prctl(PR_SET_PDEATHSIG, SIGKILL));
+    MUST_SYS(mount("proc", "/proc", "proc", 0, nullptr));
+    mount_tmpfs(SHM);
+}
+
+bool is_real_root()
+{
+    return (geteuid() == 0) &&
+           (count_of(read_file("/proc/self/uid_map"), "4294967295") > 0);
+}
+
+void become_user(uid_t uid, gid_t also_in)
+{
+    MUST_SYS(setgroups(1, &also_in));
+    MUST_SYS(setgid(uid));
+    MUST_SYS(setuid(uid));
+}
+
+void mount_tmpfs(const char *path, const std::string &options)
+{
+    MUST_SYS(mount("tmpfs", path, "tmpfs", 0, options.c_str()));
+}
+
+void bind_mount(const char *source, const char *target)
+{
+    MUST_SYS(mount(source, target, nullptr, MS_BIND, nullptr));
+}
+
+std::string read_file(const std::string &path)
+{
+    int fd = MUST_SYS(open(path.c_str(), O_RDONLY));
+    char buffer[4096];
+    std::string text;
+
+    while (size_t length = MUST_SYS(read(fd, buffer, sizeof(buffer)))) {
+        text.append(buffer, length);
+    }
+
+    close(fd);
+    return text;
+}
+
+void write_file(const std::string &path, const std::string &text)
+{
+    int fd = MUST_SYS(open(path.c_str(), O_WRONLY | O_CREAT, 0600));
+
+    MUST_SYS(write(fd, text.data(), text.size()));
+    close(fd);
+}
+
+std::vector<std::string> files_in(const char *directory)
+{
+    std::vector<std::string> paths;
+    dirent **entries;
+    int count = MUST_SYS(scandir(directory, &entries, nullptr, alphasort));
+
+    for (int i = 0; i < count; ++i) {
+        if (entries[i]->d_name[0] != '.') {
+            paths.push_back(std::string(directory) + "/" + entries[i]->d_name);
+        }
+        free(entries[i]);
+    }
+
+    free(entries);
+    return paths;
+}
+
+size_t shm_bytes()
+{
+    struct statvfs fs;
+
+    MUST_SYS(statvfs(SHM, &fs));
+    return (fs.f_blocks - fs.f_bfree) * fs.f_frsize;
+}
+
+size_t count_mappings(const char *part)
+{
+    return count_of(read_file("/proc/self/maps"), part);
+}
+
+size_t loopback_bytes()
+{
+    const std::string table = read_file("/proc/self/net/dev");
+
+    return std::stoul(table.substr(table.find(" lo:") + 4));
+}
+
+size_t count_of(const std::string &text, const std::string &part)
+{
+    size_t count = 0;
+
+    for (size_t at = 0; (at = text.find(part, at)) != text.npos; ++at) {
+        ++count;
+    }
+    return count;
+}
+
+Usage Usage::now()
+{
+    const struct mallinfo2 info = mallinfo2();
+
+    return {files_in("/proc/self/fd").size(), count_mappings("/dev/shm/xns-"),
+            info.uordblks + info.hblkhd};
+}

@@ -1,0 +1,263 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Flush, fence, progress and sleeping. */
+
+#include "common/test.h"
+
+class Flush : public Pair {
+protected:
+    Flush() : Pair({{"UCX_XNS_METHODS", "mapped,pipeline"}})
+    {
+    }
+
+    /* Larger than the pool, so that only progress can finish a transfer */
+    Region region{*receiver, 4 * UCT_XNS_POOL_SIZE};
+    Remote remote{ep, region.key()};
+};
+
+TEST_F(Flush, OfMessagesNeedsNoReceiver)
+{
+    Completion untouched;
+
+    stream.fill();
+    EXPECT_OK(uct_ep_flush(ep, 0, &untouched));
+    EXPECT_OK(uct_iface_flush(sender.iface(), 0, nullptr));
+    sender.disconnect(ep);
+    drain();
+    EXPECT_EQ(1, untouched.count);
+}
+
+TEST_F(Flush, CompletesOnceAfterWhatCameBefore)
+{
+    Completion put, flushed;
+
+    ASSERT_EQ(UCS_INPROGRESS,
+              remote.post_put(pattern(1), region.size, 0, &put));
+    EXPECT_EQ(UCS_INPROGRESS, uct_ep_flush(ep, 0, nullptr));
+    ASSERT_EQ(UCS_INPROGRESS, uct_ep_flush(ep, 0, &flushed));
+    flushed.then = [&] {
+        EXPECT_EQ(1, put.calls);
+        EXPECT_TRUE(region.holds(pattern(1), region.size));
+    };
+
+    EXPECT_OK(flushed.wait());
+    progress(MANY_ROUNDS);
+    EXPECT_EQ(1, flushed.calls);
+    EXPECT_EQ(0, flushed.count);
+}
+
+TEST_F(Flush, CanBePolled)
+{
+    MUST(remote.post_put(pattern(1), region.size, 0, nullptr));
+    progress_until([&] { return uct_ep_flush(ep, 0, nullptr) == UCS_OK; });
+    EXPECT_TRUE(region.holds(pattern(1), region.size));
+
+    MUST(remote.post_put(pattern(2), region.size, 0, nullptr));
+    progress_until([&] { return !uct_iface_flush(sender.iface(), 0, 0); });
+    EXPECT_TRUE(region.holds(pattern(2), region.size));
+}
+
+TEST_F(Flush, CancelLetsGoOfTheBuffer)
+{
+    Region buffer(sender, region.size);
+    Completion get;
+
+    memcpy(region.data, pattern(1), region.size);
+    ASSERT_EQ(UCS_INPROGRESS,
+              remote.post_get(buffer.data, buffer.size, 0, &get));
+    EXPECT_OK(flush(ep, UCT_FLUSH_FLAG_CANCEL));
+    EXPECT_EQ(UCS_ERR_CANCELED, get.wait());
+
+    memset(buffer.data, 0, buffer.size);
+    EXPECT_OK(remote.round_trip(region.size, 2));
+    EXPECT_TRUE(buffer.is_zero(0, buffer.size));
+    EXPECT_EQ(1, get.calls);
+}
+
+TEST_F(Flush, DestroyEndsWhatIsOutstanding)
+{
+    Completion put, flushed;
+
+    MUST(remote.post_put(pattern(1), region.size, 0, &put));
+    MUST(uct_ep_flush(ep, 0, &flushed));
+    sender.disconnect(ep);
+    EXPECT_EQ(1, put.calls);
+    EXPECT_EQ(1, flushed.calls);
+    progress(MANY_ROUNDS);
+    EXPECT_EQ(2, put.calls + flushed.calls);
+}
+
+TEST_F(Flush, FenceOrdersAFetchAfterAnAtomic)
+{
+    for (uint64_t round = 0, previous; round < 1000; ++round) {
+        MUST(uct_ep_atomic64_post(ep, UCT_ATOMIC_OP_ADD, 1, remote.address,
+                                  remote.rkey));
+        MUST((round % 2) ? uct_ep_fence(ep, 0)
+                         : uct_iface_fence(sender.iface(), 0));
+        ASSERT_OK(remote.fetch_add(&previous));
+        ASSERT_EQ(2 * round + 1, previous);
+    }
+}
+
+TEST_F(Flush, FenceOrdersAcrossMethods)
+{
+    Region flag(*receiver, 8, Region::ALLOCATED);
+    Remote mapped(ep, flag.key());
+
+    MUST(remote.post_put(pattern(1), region.size, 0, nullptr));
+    MUST(uct_ep_fence(ep, 0));
+    EXPECT_OK(mapped.put(pattern(0), 8));
+    EXPECT_TRUE(region.holds(pattern(1), region.size));
+
+    MUST(remote.post_put(pattern(2), region.size, 0, nullptr));
+    MUST(uct_iface_fence(sender.iface(), 0));
+    stream.send();
+    EXPECT_TRUE(region.holds(pattern(2), region.size));
+}
+
+using Events = Pair;
+
+TEST_F(Events, DescriptorStartsQuietAndTheNextMessageWakesIt)
+{
+    EXPECT_FALSE(receiver->is_woken());
+    ASSERT_OK(receiver->arm());
+    EXPECT_FALSE(receiver->is_woken());
+    stream.send();
+    EXPECT_TRUE(receiver->is_woken());
+}
+
+TEST_F(Events, ArmIsBusyWhileWorkIsUnread)
+{
+    stream.fill();
+    while (receiver->received < stream.sent) {
+        ASSERT_EQ(UCS_ERR_BUSY, receiver->arm());
+        receiver->progress();
+    }
+
+    EXPECT_OK(receiver->arm());
+    EXPECT_FALSE(receiver->is_woken());
+}
+
+/* Bursts of every length take the link from cold to hot and back. */
+TEST_F(Events, NoWakeUpIsLostOrSpuriousAfterAnyBurst)
+{
+    for (unsigned burst = 0; burst < 200; ++burst) {
+        for (unsigned i = 0; i < burst; ++i) {
+            stream.send();
+            drain();
+        }
+
+        ASSERT_OK(receiver->arm());
+        ASSERT_FALSE(receiver->is_woken()) << burst;
+        stream.send();
+        ASSERT_TRUE(receiver->is_woken()) << burst;
+        drain();
+    }
+}
+
+TEST_F(Events, ArmingIsOneShot)
+{
+    char bytes[2];
+    int fd;
+
+    ASSERT_OK(uct_iface_event_fd_get(receiver->iface(), &fd));
+    ASSERT_OK(receiver->arm());
+    while (stream.sent < 1000) {
+        stream.send();
+        drain();
+    }
+
+    /* One byte is one system call of the sender's. */
+    EXPECT_EQ(1, read(fd, bytes, sizeof(bytes)));
+}
+
+TEST_F(Events, ArmIsBusyWhileSendsAreQueued)
+{
+    Pending request([&] { return stream.try_send(); });
+
+    stream.fill();
+    ASSERT_OK(uct_ep_pending_add(ep, &request, 0));
+    EXPECT_EQ(UCS_ERR_BUSY, sender.arm());
+    progress_until([&] { return sender.arm() == UCS_OK; });
+    EXPECT_TRUE(purge(ep).empty());
+}
+
+TEST_F(Events, DeadSenderLeavesArmWorking)
+{
+    Process victim(ISOLATED, [&](Channel &parent) {
+        Node node;
+
+        Stream{node.connect(receiver->address), 1}.fill();
+        parent.send();
+        Process::hang();
+    });
+
+    victim.receive();
+    victim.kill();
+    progress_until([&] { return receiver->arm() == UCS_OK; });
+    EXPECT_GT(receiver->received, 0);
+    stream.send();
+    EXPECT_TRUE(receiver->is_woken());
+    Node sweeper;
+}
+
+TEST_F(Events, ProgressCanBeSwitchedInAnyOrder)
+{
+    const unsigned both = UCT_PROGRESS_SEND | UCT_PROGRESS_RECV;
+    uct_iface_h iface   = receiver->iface();
+
+    EXPECT_EQ(0, progress(MANY_ROUNDS));
+    for (unsigned flags :
+         {both, unsigned(UCT_PROGRESS_RECV), both | UCT_PROGRESS_THREAD_SAFE}) {
+        uct_iface_progress_disable(iface, both);
+        uct_iface_progress_disable(iface, both);
+        progress();
+        stream.send();
+        EXPECT_EQ(0, progress(100));
+
+        uct_iface_progress_enable(iface, flags);
+        uct_iface_progress_enable(iface, flags);
+        drain();
+    }
+}
+
+using Sleep = ::Test;
+
+/* Each side sleeps whenever it can, so a lost wake-up stops both. Some rounds
+ * are bursts, which heat the link just before its receiver cools it. */
+TEST_F(Sleep, NoWakeUpIsLostAcrossNetworkNamespaces)
+{
+    const unsigned long rounds = knob("XNS_TEST_WAKEUPS", 100000);
+
+    in_two_children(ISOLATED | CLONE_NEWNET, [&](int rank, Channel &other) {
+        Node node;
+        unsigned long sleeps = 0, spurious = 0, expected = 0;
+
+        other.send(node.address);
+        Stream stream = {node.connect(other.receive<Address>())};
+
+        for (unsigned long round = 0; round < rounds; ++round) {
+            const unsigned burst =
+                    (round % 64 == 0) ? (round / 64) % 80 + 1 : 1;
+
+            for (unsigned i = 0; (i < burst) && (round % 2 == unsigned(rank));
+                 ++i) {
+                stream.send();
+            }
+
+            expected += (round % 2 == unsigned(rank)) ? 0 : burst;
+            while (node.received < expected) {
+                if (node.arm() == UCS_OK) {
+                    ASSERT_TRUE(node.is_woken(30000)) << "round " << round;
+                    ++sleeps;
+                    spurious += node.progress() == 0;
+                } else {
+                    node.progress();
+                }
+            }
+        }
+
+        printf("rank %d: %lu sleeps, %lu spurious\n", rank, sleeps, spurious);
+        EXPECT_LE(spurious, rounds / 2 / 100);
+    });
+}

@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The UCX releases to run on, and other builds of this tree."""
+
+import os
+import pathlib
+import subprocess
+
+import paths
+import pytest
+
+DISTRIBUTION = "distribution"
+CONDA_RELEASES = ("1.14", "1.15", "1.16", "1.17", "1.18", "1.19", "1.20", "1.22")
+RELEASES = (
+    DISTRIBUTION,
+    *(pytest.param(name, marks=pytest.mark.extra) for name in CONDA_RELEASES),
+)
+
+
+def ucx_prefix(release):
+    if release == DISTRIBUTION:
+        return pathlib.Path("/usr")
+    return paths.CONDA / f"ucx-{release}"
+
+
+def run(command, env=None, timeout=300, **options):
+    """Run a command that must succeed, and return all that it printed."""
+    result = subprocess.run(
+        command,
+        env=env,
+        timeout=timeout,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        **options,
+    )
+    assert result.returncode == 0, result.stdout[-20000:]
+    return result.stdout
+
+
+def variant(name, configure, targets):
+    """Bring `targets` up to date in a build of its own, and return its directory."""
+    directory = paths.BUILD / "variants" / name
+    stamp = directory / "configured-with"
+    if not stamp.exists() or stamp.read_text() != repr(configure):
+        run(["rm", "-rf", directory])
+        directory.mkdir(parents=True)
+        run([paths.SOURCE / "configure", *configure], cwd=directory)
+        stamp.write_text(repr(configure))
+    run(["make", "-s", f"-j{os.cpu_count()}", *targets], cwd=directory)
+    return directory
