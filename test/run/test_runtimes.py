@@ -2,6 +2,7 @@
 """MPI jobs of an ordinary user, with nothing but `xns run` before the runtime."""
 
 import json
+import pathlib
 import re
 import shlex
 import signal
@@ -91,6 +92,23 @@ def test_ob1(user_node, stack, btl):
     mca = f"--mca pml ob1 --mca btl {btl} --mca btl_uct_memory_domains xns".split()
     command = [programs.build(stack, "messages"), "--private=user,pid,ipc,mnt"]
     user_node.run_job(stack.launch(2, [*mca, *rank("podman", command)]), 2)
+
+
+def test_one_container_for_the_node(user_node):
+    container = cluster.podman(
+        f"--volume={paths.PREFIX}:/opt/xns:ro", "--net=none", "--rm"
+    )
+    job = stacks.OMPI4.launch(2, ["/opt/xns/bin/xns", "run", *messages(stacks.OMPI4)])
+    user_node.run_job([*container, "env", "UCX_TLS=xns,self", *job], 2)
+
+
+@programs.each_stack
+def test_xns_run_inside_each_container(user_node, stack):
+    """As in a pod: every rank has pid 1, and its own /dev/shm."""
+    shared = pathlib.Path("/dev/shm/job")
+    user_node.run(["mkdir", shared])
+    command = stacks.FULL.wrap([*RUN, "--dir", shared, *messages(stack)], shared)
+    user_node.run_job(stack.launch(2, command), 2)
 
 
 def test_podman_in_the_hosts_pid_namespace(user_node):
