@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* OpenSHMEM puts, gets and atomics with checked data, on heap and static data.
- */
+/* OpenSHMEM puts, gets and atomics, checked, on heap and on static data. */
 
 #include "pattern.h"
 

@@ -101,8 +101,8 @@ def apptainer(*options: str, verb: str = "exec") -> Argv:
     return ["apptainer", "--silent", verb, "--userns", *binds, *options, ROOT]
 
 
-def charliecloud() -> Argv:
-    return ["ch-run", *(f"--bind={path}" for path in MOUNTS), ROOT, "--"]
+def charliecloud(*options: str) -> Argv:
+    return ["ch-run", *(f"--bind={path}" for path in MOUNTS), *options, ROOT, "--"]
 
 
 def bwrap() -> Argv:

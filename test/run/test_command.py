@@ -167,6 +167,7 @@ def test_another_users_directory_is_refused(node, plant):
         ([*BWRAP, "no-such-program"], 127, "cannot run 'no-such-program'"),
         (["--dir=/etc/passwd", "true"], FAILED, "Not a directory"),
         (["bwrap", "--unshare-all"], FAILED, "names no command"),
+        (["bwrap", "--version", "true"], FAILED, "without running xns-init"),
         (["podman", "exec", "name", "run"], FAILED, "starts no container"),
         (["podman", "run", "--name"], FAILED, "starts no container"),
         (["podman", "run", "-itd", "image"], FAILED, "drop --detach"),

@@ -111,6 +111,18 @@ def test_xns_run_inside_each_container(user_node, stack):
     user_node.run_job(stack.launch(2, command), 2)
 
 
+@pytest.mark.parametrize("runtime", ["podman", "apptainer-containall"])
+def test_a_named_directory(user_node, runtime):
+    command = [*RUN, "--dir=/dev/shm", *cluster.RUNTIMES[runtime][0]]
+    user_node.run_job(stacks.OMPI4.launch(2, [*command, *messages(stacks.OMPI4)]), 2)
+
+
+def test_charliecloud_can_still_join(user_node):
+    command = [*RUN, *cluster.charliecloud("--join"), "readlink", "/proc/self/ns/user"]
+    first, second = user_node.run(stacks.OMPI4.launch(2, command)).split()
+    assert first == second
+
+
 def test_podman_in_the_hosts_pid_namespace(user_node):
     command = [*RUN, *cluster.podman("--pid=host"), *messages(stacks.OMPI4)]
     user_node.run_job(stacks.OMPI4.launch(2, command), 2)
@@ -180,6 +192,7 @@ def test_an_images_entry_point_and_settings_are_kept(user_node):
     changes = [
         'ENTRYPOINT ["printenv", "UCX_TLS"]',
         'CMD ["OMPI_MCA_pml", "LD_PRELOAD"]',
+        "USER 1234",
         "ENV UCX_TLS=sm",
         "ENV OMPI_MCA_pml=ob1",
         "ENV LD_PRELOAD=libm.so.6",

@@ -99,7 +99,7 @@ static void xns_init_environment(const char *job_dir)
 
     snprintf(path, sizeof(path), "%s/" XNS_PLUGIN_NAME, job_dir);
     xns_settings_preload(path);
-    xns_settings_apply(true);
+    xns_settings_apply(job_dir, true);
 
     /* Without the server's directory, PMIx has to send the job's data. */
     if ((xns_launcher_dir() != NULL) &&
@@ -185,10 +185,9 @@ int main(int argc, char **argv)
 
     program_invocation_name = (char *)"xns-init";
     argv += ((argc > 1) && (strcmp(argv[1], "--") == 0)) ? 2 : 1;
-    if ((argv[0] == NULL) || (socket_path == NULL) ||
-        (getenv(XNS_DIR_ENV) == NULL)) {
-        xns_fail(0, "needs a command and the variables " XNS_CHANNEL_ENV
-                    " and " XNS_DIR_ENV ", which xns run gives it");
+    if ((argv[0] == NULL) || (socket_path == NULL)) {
+        xns_fail(0, "needs a command and " XNS_CHANNEL_ENV
+                    ", which xns run gives it");
     }
 
     channel = xns_channel_connect(socket_path);

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* xns run: start one rank, on the host or in a container, so that it uses xns.
- */
+/* xns run: start a rank, on the host or in a container, with the plugin. */
 
 #include "config.h"
 
@@ -28,6 +27,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define XNS_DIR_ENV   "UCX_XNS_DIR"
 #define XNS_INIT_NAME "xns-init"
 
 enum {
@@ -217,7 +217,7 @@ static void xns_run_do_without_init(const xns_run_t *run,
                  run->host_fabric ? "--host-fabric" : "this launcher");
     }
 
-    xns_settings_apply(true);
+    xns_settings_apply(run->inner_job_dir, true);
     container->runtime->forward(container, "LD_PRELOAD", plugin);
 }
 
@@ -302,7 +302,7 @@ static int xns_run_make_dirs(const xns_run_t *run)
     return lock_fd;
 }
 
-/* Hydra closes standard input, and our own descriptors must not land on it. */
+/* Our own descriptors must not land on a standard one that was left closed. */
 static void xns_run_fill_standard_fds(void)
 {
     int fd;
@@ -326,7 +326,8 @@ static _Noreturn void xns_run_start(const xns_run_t *run, char **argv)
     }
 
     if (ends[0] < 0) {
-        xns_fail(errno, "cannot watch for the rank's end (Linux 5.3 can)");
+        xns_fail(errno,
+                 "cannot watch for the rank's end, which needs Linux 5.3");
     }
 
     xns_jobdir_start_janitor(ends[0], ends[1], xns_run_make_dirs(run),
@@ -357,7 +358,7 @@ int xns_run_main(int argc, char **argv)
     } else {
         xns_setenv(XNS_DIR_ENV, "%s", run.shared_dir);
         xns_settings_preload(plugin);
-        xns_settings_apply(false);
+        xns_settings_apply(run.shared_dir, false);
         command = g_strdupv(run.argv);
     }
 

@@ -14,7 +14,7 @@
 
 typedef struct {
     const char *name;
-    const char *value;   /* NULL: the shared directory */
+    const char *value;   /* NULL: the directory */
     const char *synonym; /* Another name under which the user may have set it */
 } xns_setting_t;
 
@@ -83,14 +83,14 @@ static bool xns_list_has(const char *list, const char *separators,
     return false;
 }
 
-static void xns_settings_default(const xns_setting_t *setting)
+static void xns_settings_default(const xns_setting_t *setting, const char *dir)
 {
     for (; setting->name != NULL; ++setting) {
         if ((getenv(setting->name) == NULL) &&
             ((setting->synonym == NULL) ||
              (getenv(setting->synonym) == NULL))) {
             xns_setenv(setting->name, "%s",
-                       setting->value ? setting->value : getenv(XNS_DIR_ENV));
+                       setting->value ? setting->value : dir);
         }
     }
 }
@@ -149,19 +149,19 @@ void xns_settings_preload(const char *plugin)
     }
 }
 
-void xns_settings_apply(bool in_container)
+void xns_settings_apply(const char *dir, bool in_container)
 {
     const char *pml;
 
     xns_settings_extend_aliases();
-    xns_settings_default(xns_common_settings);
+    xns_settings_default(xns_common_settings, dir);
 
     pml = getenv("OMPI_MCA_pml");
     if ((pml != NULL) && (strcmp(pml, "ucx") == 0)) {
-        xns_settings_default(xns_pml_ucx_settings);
+        xns_settings_default(xns_pml_ucx_settings, dir);
     }
 
     if (in_container) {
-        xns_settings_default(xns_container_settings);
+        xns_settings_default(xns_container_settings, dir);
     }
 }

@@ -12,13 +12,13 @@
 #include <stdbool.h>
 
 #define XNS_PLUGIN_NAME "libuct_xns.so.0"
-#define XNS_DIR_ENV     "UCX_XNS_DIR"
+
 
 /** Add the plugin to LD_PRELOAD. */
 void xns_settings_preload(const char *plugin);
 
-/** Set all the rest, for the directory that XNS_DIR_ENV names. */
-void xns_settings_apply(bool in_container);
+/** Set all the rest. The MPI's own shared memory goes into @a dir. */
+void xns_settings_apply(const char *dir, bool in_container);
 
 /** setenv() that formats the value, and exits if it fails. */
 void xns_setenv(const char *name, const char *format, ...)

@@ -6,6 +6,7 @@
 
 #include "channel.h"
 #include "child.h"
+#include "fail.h"
 #include "launcher.h"
 #include "relay.h"
 #include "ucs/sys/identity.h"
@@ -21,8 +22,7 @@
 /* How long a signal waits for the container to start */
 #define XNS_HOLD_SIGNALS_MS 5000
 
-/* In the order of precedence: the rank's status is read before the runtime's.
- */
+/* In order of precedence: the rank's status is read before the runtime's. */
 enum {
     XNS_POLL_CHANNEL,
     XNS_POLL_SIGNALS,
@@ -85,7 +85,7 @@ static void xns_supervisor_catch_signal(xns_supervisor_t *self)
 {
     int signo = xns_child_next_signal(&self->runtime);
 
-    if ((signo != 0) && !self->rank_ended) {
+    if (signo != 0) {
         sigaddset(&self->held, signo);
         self->holding = true;
     }
@@ -178,6 +178,13 @@ void xns_supervise(char **argv, const char *socket_path, int lifeline)
             ((ready == 0) || (self.fds[XNS_POLL_CHANNEL].fd >= 0))) {
             xns_supervisor_pass_signals(&self);
         }
+    }
+
+    if (!self.rank_ended && (self.runtime.status == 0)) {
+        xns_fail(0,
+                 "%s ended without running xns-init, so the rank either did "
+                 "not run or ran without xns",
+                 argv[0]);
     }
 
     xns_exit_like(self.rank_ended ? self.rank_status : self.runtime.status);

@@ -4,6 +4,8 @@
 
 #include "tools/run/runtime.h"
 
+#include <unistd.h>
+
 /* ch-run has no read-only mounts, and mounts the host's /dev by itself. */
 static void xns_charliecloud_bind(xns_container_t *container,
                                   const char *source, const char *target,
@@ -14,15 +16,26 @@ static void xns_charliecloud_bind(xns_container_t *container,
     }
 }
 
+/* Outside Slurm, ch-run takes its peers to be its parent's other children. */
+static void xns_charliecloud_add_defaults(xns_container_t *container)
+{
+    if (xns_container_option(container, "-j --join --join-ct") &&
+        !xns_container_option(container, "--join-tag") &&
+        !g_getenv("SLURM_STEP_ID")) {
+        xns_container_add(container, "--join-tag=%d", getppid());
+    }
+}
+
 const xns_runtime_t xns_charliecloud = {
-        .name       = "charliecloud",
-        .usage      = "ch-run [OPTION...] IMAGE -- COMMAND...",
-        .programs   = "ch-run",
-        .options[1] = "-b --bind -c --cd --feature -g --gid --join-ct "
-                      "--join-pid --join-tag -m --mount -s --storage -u --uid "
-                      "--unset-env",
-        .image      = XNS_IMAGE_AMONG_OPTIONS,
-        .separators = ":",
-        .fixed_root = true,
-        .bind       = xns_charliecloud_bind,
+        .name         = "charliecloud",
+        .usage        = "ch-run [OPTION...] IMAGE -- COMMAND...",
+        .programs     = "ch-run",
+        .options[1]   = "-b --bind -c --cd --feature -g --gid --join-ct "
+                        "--join-pid --join-tag -m --mount -s --storage -u --uid "
+                        "--unset-env",
+        .image        = XNS_IMAGE_AMONG_OPTIONS,
+        .separators   = ":",
+        .fixed_root   = true,
+        .bind         = xns_charliecloud_bind,
+        .add_defaults = xns_charliecloud_add_defaults,
 };

@@ -6,16 +6,20 @@
 
 #include <unistd.h>
 
+/* PMIx compares uids as numbers. Rootless Podman would make ours 0, and an
+ * image's USER wins even over keep-id. */
 static void xns_podman_add_defaults(xns_container_t *container)
 {
-    xns_engine_add_defaults(container);
+    const char *mapping = xns_container_option(
+            container, "--userns --uidmap --subuidname --pod");
 
-    /* PMIx compares uids as numbers, and rootless Podman would make ours 0. */
-    if (geteuid() == 0) {
-        xns_engine_keep_user(container);
-    } else if (!xns_container_option(container,
-                                     "--userns --uidmap --subuidname --pod")) {
+    xns_engine_add_defaults(container);
+    if ((mapping == NULL) && (geteuid() != 0)) {
         xns_container_add(container, "--userns=keep-id");
+    }
+
+    if ((mapping == NULL) || g_str_equal(mapping, "keep-id")) {
+        xns_engine_keep_user(container);
     }
 }
 
