@@ -13,7 +13,6 @@
 
 #define XNS_PLUGIN_NAME "libuct_xns.so.0"
 
-
 /** Add the plugin to LD_PRELOAD. */
 void xns_settings_preload(const char *plugin);
 
