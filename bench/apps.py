@@ -20,11 +20,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent.parent
-sys.path[:0] = [str(SOURCE / "scripts"), str(SOURCE / "test")]
+sys.path += [str(SOURCE / name) for name in ("scripts", "test", "test/run")]
 
+import cluster  # noqa: E402
 import paths  # noqa: E402
 import stacks  # noqa: E402
-from run import cluster  # noqa: E402
 
 WORK = cluster.HOME / "work"
 
