@@ -23,6 +23,8 @@ def pids(a, b, **options):
 
 @pytest.mark.parametrize("command", [[], ["--", *bwrap()]])
 def test_healthy_pair(command):
+    if command and os.geteuid() != 0:
+        pytest.skip("needs root, or bwrap makes a user namespace")
     report = doctor(*command)
     assert report.findings == []
     assert report.answers() == dict.fromkeys(libxns.MECHANISMS, "yes")
@@ -157,7 +159,7 @@ def test_seccomp(kill, tmp_path):
     report = doctor(
         "--", "sh", "-c", script, tmp_path / "filter", *bwrap("--seccomp", 9)
     )
-    assert report.ids == {"seccomp"}
+    assert "forbids" in report["seccomp"]["cause"]
     assert report.answers()["cma"] == "no"
 
 

@@ -56,7 +56,7 @@ static void xns_take_boot_id(const xns_proc_t *proc, xns_identity_t *identity)
 static void xns_take_lineage(int fd, xns_lineage_t *lineage)
 {
     struct stat st;
-    uid_t owner;
+    uid_t owner = 0; /* Valgrind does not know the ioctl that sets it */
     int parent;
 
     for (lineage->count = 0; fd >= 0; close(fd), fd = parent) {
