@@ -3,11 +3,13 @@
 EXTRA_DIST += test/gtest/.clang-tidy
 
 if HAVE_GTEST
-check_PROGRAMS += xns_gtest
+check_PROGRAMS += xns_gtest xns_gtest_units
 
 xns_gtest_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CFLAGS) $(GTEST_CFLAGS)
-xns_gtest_LDADD    = $(UCX_LIBS) -luct -lucs $(GTEST_LIBS)
+xns_gtest_LDADD    = libxns_core.la $(UCX_LIBS) -luct -lucs $(GTEST_LIBS)
 xns_gtest_SOURCES  = \
+	test/gtest/common/age.c \
+	test/gtest/common/age.h \
 	test/gtest/common/base.cc \
 	test/gtest/common/base.h \
 	test/gtest/common/memory.cc \
@@ -18,9 +20,24 @@ xns_gtest_SOURCES  = \
 	test/gtest/common/system.h \
 	test/gtest/common/test.cc \
 	test/gtest/common/test.h \
+	test/gtest/common/worker.cc \
+	test/gtest/common/worker.h \
+	test/gtest/test_campaign.cc \
+	test/gtest/test_directory.cc \
 	test/gtest/test_events.cc \
-	test/gtest/test_messages.cc
+	test/gtest/test_failure.cc \
+	test/gtest/test_lifecycle.cc \
+	test/gtest/test_memory.cc \
+	test/gtest/test_messages.cc \
+	test/gtest/test_reach.cc \
+	test/gtest/test_rma.cc \
+	test/gtest/test_scale.cc
+
+# What needs no UCX, and so runs on any architecture
+xns_gtest_units_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS)
+xns_gtest_units_LDADD    = libxns_arch.la $(GTEST_LIBS)
+xns_gtest_units_SOURCES  = test/gtest/test_units.cc
 
 # Optimizing the tests would take longer than running them does.
-$(xns_gtest_OBJECTS): CXXFLAGS += -O0
+$(xns_gtest_OBJECTS) $(xns_gtest_units_OBJECTS): CXXFLAGS += -O0
 endif

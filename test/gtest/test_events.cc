@@ -198,7 +198,7 @@ TEST_F(Events, DeadSenderLeavesArmWorking)
     EXPECT_GT(receiver->received, 0);
     stream.send();
     EXPECT_TRUE(receiver->is_woken());
-    Node sweeper;
+    sweep();
 }
 
 TEST_F(Events, ProgressCanBeSwitchedInAnyOrder)

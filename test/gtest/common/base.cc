@@ -2,6 +2,7 @@
 
 #include "base.h"
 
+#include <ucp/api/ucp.h>
 #include <ucs/debug/log_def.h>
 
 #include <algorithm>
@@ -37,6 +38,14 @@ long must_sys(long result, const char *call)
     return result;
 }
 
+unsigned ucx_minor()
+{
+    unsigned major, minor, patch;
+
+    ucp_get_version(&major, &minor, &patch);
+    return minor;
+}
+
 __attribute__((format(printf, 6, 0))) static ucs_log_func_rc_t
 on_log(const char *file, unsigned line, const char *function,
        ucs_log_level_t level, const ucs_log_component_config_t *config,
@@ -44,7 +53,8 @@ on_log(const char *file, unsigned line, const char *function,
 {
     char text[1024];
 
-    if (level > UCS_LOG_LEVEL_WARN) {
+    /* It is the next handler that aborts. */
+    if ((level == UCS_LOG_LEVEL_FATAL) || (level > UCS_LOG_LEVEL_WARN)) {
         return UCS_LOG_FUNC_RC_CONTINUE;
     }
 
@@ -105,8 +115,9 @@ unsigned progress(unsigned rounds)
 
 void progress_until(const std::function<bool()> &condition)
 {
-    const unsigned yields = 200;
-    const double deadline = seconds_now() + 60;
+    const unsigned yields        = 200;
+    static const double patience = knob("XNS_TEST_PATIENCE", 60);
+    const double deadline        = seconds_now() + patience;
 
     for (unsigned idle = 0; !condition();) {
         if (seconds_now() > deadline) {

@@ -31,6 +31,9 @@ struct UcxError : std::runtime_error {
 ucs_status_t must(ucs_status_t status, const char *call);
 long must_sys(long result, const char *call);
 
+/** The second number of the loaded UCX's version. */
+unsigned ucx_minor();
+
 /** A function that not every UCX release has, or nullptr. */
 template <typename Function> Function *ucx_function(const char *name)
 {
@@ -66,7 +69,8 @@ unsigned progress(unsigned rounds = 1);
 /** Enough rounds for the transport to have looked at its chores. */
 constexpr unsigned MANY_ROUNDS = 4096;
 
-/** Progress, leaving the core to others when idle. Throws after a minute. */
+/** Progress, leaving the core to others when idle. Throws when out of patience.
+ */
 void progress_until(const std::function<bool()> &condition);
 
 /** Call an operation until it finds resources. Returns its status. */

@@ -219,3 +219,18 @@ unsigned Segment::links_in_use() const
     return UCT_XNS_MAX_LINKS -
            std::count(senders, senders + UCT_XNS_MAX_LINKS, 0);
 }
+
+std::string Segment::methods_from(const Address &sender) const
+{
+    unsigned methods = link_from(sender).methods;
+    std::string names;
+
+    for (const char *name : {UCT_XNS_METHOD_NAMES}) {
+        if (methods & 1) {
+            names += (names.empty() ? "" : ",") + std::string(name);
+        }
+        methods >>= 1;
+    }
+
+    return names;
+}

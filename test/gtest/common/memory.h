@@ -13,6 +13,12 @@ struct Key {
     uct_xns_packed_rkey_t packed;
 };
 
+/** All that a peer needs to reach some memory. */
+struct Offer {
+    Address address;
+    Key key;
+};
+
 /** Zeroes, registered for as long as it lives. */
 class Region {
 public:
@@ -104,6 +110,9 @@ public:
     uct_xns_header_t &header() const;
     uct_xns_link_t &link_from(const Address &sender) const;
     unsigned links_in_use() const;
+
+    /** The methods that a sender has used, spelled as in UCX_XNS_METHODS. */
+    std::string methods_from(const Address &sender) const;
 
 private:
     uct_xns_segment_t *m_segment;

@@ -163,7 +163,7 @@ std::string Node::refusal(const Address &peer)
     const AddressParams params = {UCS_MASK(4), &peer.device, &peer.iface, text,
                                   sizeof(text)};
 
-    if (is_reachable != nullptr) {
+    if (ucx_minor() >= 15) {
         return is_reachable(iface(), &params) ? "" : text;
     }
 

@@ -25,15 +25,16 @@ static void raise_loopback()
     close(fd);
 }
 
-void enter_namespaces(int flags)
+void enter_namespaces(int flags, uid_t uid)
 {
-    const std::string uid = std::to_string(geteuid());
+    const std::string uids =
+            std::to_string(uid) + " " + std::to_string(geteuid());
     const std::string gid = std::to_string(getegid());
 
     MUST_SYS(unshare(flags));
     if (flags & CLONE_NEWUSER) {
         write_file("/proc/self/setgroups", "deny");
-        write_file("/proc/self/uid_map", uid + " " + uid + " 1");
+        write_file("/proc/self/uid_map", uids + " 1");
         write_file("/proc/self/gid_map", gid + " " + gid + " 1");
     }
 
@@ -73,11 +74,19 @@ void become_user(uid_t uid, gid_t also_in)
     MUST_SYS(setgroups(1, &also_in));
     MUST_SYS(setgid(uid));
     MUST_SYS(setuid(uid));
+    MUST_SYS(prctl(PR_SET_DUMPABLE, 1));
 }
 
 void mount_tmpfs(const char *path, const std::string &options)
 {
     MUST_SYS(mount("tmpfs", path, "tmpfs", 0, options.c_str()));
+}
+
+void remount_shm(size_t size)
+{
+    const std::string options = "size=" + std::to_string(size);
+
+    MUST_SYS(mount(nullptr, SHM, nullptr, MS_REMOUNT, options.c_str()));
 }
 
 void bind_mount(const char *source, const char *target)
@@ -159,5 +168,5 @@ Usage Usage::now()
     const struct mallinfo2 info = mallinfo2();
 
     return {files_in("/proc/self/fd").size(), count_mappings("/dev/shm/xns-"),
-            info.uordblks + info.hblkhd};
+            info.uordblks + info.hblkhd, shm_bytes()};
 }

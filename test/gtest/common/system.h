@@ -8,12 +8,12 @@
 #include "base.h"
 
 #include <sched.h>
-#include <sys/types.h>
+#include <unistd.h>
 
 constexpr const char *SHM = "/dev/shm";
 
-/** unshare(), keeping our uid and gid. */
-void enter_namespaces(int flags);
+/** unshare(). In a new user namespace we go by @a uid, and keep our gid. */
+void enter_namespaces(int flags, uid_t uid = geteuid());
 
 /**
  * Go on as pid 1 of a machine with only a loopback device and an empty
@@ -27,6 +27,7 @@ bool is_real_root();
 void become_user(uid_t uid, gid_t also_in);
 
 void mount_tmpfs(const char *path, const std::string &options = "");
+void remount_shm(size_t size);
 void bind_mount(const char *source, const char *target);
 
 std::string read_file(const std::string &path);
@@ -52,6 +53,7 @@ struct Usage {
     size_t descriptors;
     size_t mappings; /* Of xns files */
     size_t heap;
+    size_t shm;
 };
 
 #endif

@@ -2,10 +2,12 @@
 
 #include "test.h"
 
+#include <atomic>
 #include <poll.h>
 #include <sys/mount.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <thread>
 #include <utility>
 
 void PrintTo(ucs_status_t status, std::ostream *out)
@@ -21,6 +23,11 @@ ucs_status_t status_of(const std::function<void()> &action)
         return error.status;
     }
     return UCS_OK;
+}
+
+void sweep()
+{
+    Node node;
 }
 
 Test::Test()
@@ -141,21 +148,21 @@ void Process::join()
     EXPECT_EQ(0, wait());
 }
 
+void Process::signal(int number) const
+{
+    MUST_SYS(::kill(m_pid, number));
+}
+
 void Process::kill()
 {
-    MUST_SYS(::kill(m_pid, SIGKILL));
+    signal(SIGKILL);
     EXPECT_EQ(SIGKILL, wait()) << "it had ended by itself";
 }
 
 void Process::stop() const
 {
-    MUST_SYS(::kill(m_pid, SIGSTOP));
+    signal(SIGSTOP);
     MUST_SYS(waitpid(m_pid, nullptr, WUNTRACED));
-}
-
-void Process::resume() const
-{
-    MUST_SYS(::kill(m_pid, SIGCONT));
 }
 
 void Process::hang()
@@ -168,6 +175,24 @@ void Process::hang()
 void in_child(const std::function<void()> &body)
 {
     Process(SAME_NAMESPACES, [&](Channel &) { body(); }).join();
+}
+
+void in_threads(unsigned count, const std::function<void(unsigned)> &body)
+{
+    std::atomic<unsigned> finished = 0;
+    std::vector<std::thread> threads;
+
+    while (threads.size() < count) {
+        threads.emplace_back([&, index = threads.size()] {
+            body(index);
+            ++finished;
+        });
+    }
+
+    progress_until([&] { return finished == count; });
+    for (std::thread &thread : threads) {
+        thread.join();
+    }
 }
 
 void in_two_children(int namespaces,
@@ -194,8 +219,13 @@ void in_two_children(int namespaces,
 
     close(fds[0]);
     close(fds[1]);
-    ranks[0]->join();
-    ranks[1]->join();
+
+    /* If the first to end has failed, the other might wait for it for good. */
+    while (!ranks[0]->is_readable(1) && !ranks[1]->is_readable(1)) {
+    }
+    const int first = ranks[1]->is_readable();
+    ASSERT_EQ(0, ranks[first]->wait());
+    ranks[1 - first]->join();
 }
 
 int main(int argc, char **argv)

@@ -20,13 +20,17 @@
     EXPECT_PRED_FORMAT2(testing::IsSubstring, _part, _text)
 
 #define SKIP_UNLESS_ROOT() \
-    if (!is_real_root()) \
-    GTEST_SKIP() << "only root can play other users"
+    if (!is_real_root()) { \
+        GTEST_SKIP() << "only root can play other users"; \
+    }
 
 void PrintTo(ucs_status_t status, std::ostream *out);
 
 /** The status with which @a action fails, or UCS_OK. */
 ucs_status_t status_of(const std::function<void()> &action);
+
+/** Remove the files of the dead, as the start of any interface does. */
+void sweep();
 
 /** Gives a test a new /dev/shm, and fails it for files and complaints left. */
 class Test : public testing::Test {
@@ -67,6 +71,17 @@ public:
 
     bool is_readable(int timeout_ms = 0) const;
 
+    template <typename T> T exchange(const T &ours)
+    {
+        send(ours);
+        return await<T>();
+    }
+
+    void barrier()
+    {
+        exchange('\0');
+    }
+
     /** Receive, making progress until then. */
     template <typename T = char> T await()
     {
@@ -102,10 +117,11 @@ public:
     /** Expect the body to come to its end, and to pass. */
     void join();
 
+    void signal(int number) const;
+
     /* These return when the signal has had its effect. */
     void kill();
     void stop() const;
-    void resume() const;
 
     /** Sleep until killed. */
     [[noreturn]] static void hang();
@@ -118,6 +134,9 @@ private:
 
 /** For what changes a process for good, such as a warning given only once. */
 void in_child(const std::function<void()> &body);
+
+/** Run a body in so many threads, while this one makes progress. */
+void in_threads(unsigned count, const std::function<void(unsigned)> &body);
 
 /** Run a body in two processes, each of which has a channel to the other. */
 void in_two_children(int namespaces,

@@ -1,0 +1,352 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Peers that close, die, pause or scribble on shared memory. */
+
+#include "common/worker.h"
+
+class Failure : public Pair {
+protected:
+    Failure() : Pair({{"UCX_XNS_METHODS", "pipeline"}})
+    {
+    }
+
+    /** The handler has run once, for @a failed, and the sender carries on. */
+    void expect_failed(uct_ep_h failed)
+    {
+        Node other;
+
+        progress_until([&] { return !sender.failures.empty(); });
+        EXPECT_OK(uct_ep_check(failed, 0, nullptr));
+        progress(MANY_ROUNDS);
+        ASSERT_EQ(1, sender.failures.size());
+        EXPECT_EQ(failed, sender.failures[0].ep);
+        const ucs_status_t status = sender.failures[0].status;
+        EXPECT_TRUE((status == UCS_ERR_ENDPOINT_TIMEOUT) ||
+                    (status == UCS_ERR_CONNECTION_RESET));
+        EXPECT_OK(uct_iface_flush(sender.iface(), 0, nullptr));
+        EXPECT_OK(sender.arm());
+
+        Stream{sender.connect(other.address)}.send();
+        progress_until([&] { return other.received == 1; });
+    }
+
+    /** Close the receiver, and return a key that it had given out. */
+    Key close_receiver()
+    {
+        const Key key = Region(*receiver, 4 * MB).key();
+
+        receiver.reset();
+        return key;
+    }
+};
+
+TEST_F(Failure, LivePeerRaisesNone)
+{
+    receiver->paused = true;
+    stream.fill();
+    for (int i = 0; i < 10; ++i) {
+        EXPECT_OK(uct_ep_check(ep, 0, nullptr));
+        progress(MANY_ROUNDS);
+    }
+    EXPECT_TRUE(sender.failures.empty());
+}
+
+TEST_F(Failure, CheckHasTheHandlerRunFromProgress)
+{
+    close_receiver();
+    EXPECT_OK(uct_ep_check(ep, 0, nullptr));
+    EXPECT_OK(stream.try_send());
+    EXPECT_TRUE(sender.failures.empty());
+    EXPECT_EQ(UCS_ERR_BUSY, sender.arm());
+    sender.progress();
+    EXPECT_EQ(1, sender.failures.size());
+    EXPECT_EQ(sender.failures.at(0).status, stream.try_send());
+    expect_failed(ep);
+}
+
+TEST_F(Failure, PendingRequestsStayForTheHandler)
+{
+    Pending request([] { return ADD_FAILURE(), UCS_OK; });
+    size_t purged = 0;
+
+    stream.fill();
+    ASSERT_OK(uct_ep_pending_add(ep, &request, 0));
+    sender.on_failure = [&](uct_ep_h failed) { purged = purge(failed).size(); };
+    close_receiver();
+    expect_failed(ep);
+    EXPECT_EQ(1, purged);
+}
+
+TEST_F(Failure, EmptyPutAndFlushExposeIt)
+{
+    close_receiver();
+    ASSERT_OK(uct_ep_put_short(ep, nullptr, 0, 0, UCT_INVALID_RKEY));
+    EXPECT_NE(UCS_OK, flush(ep));
+    expect_failed(ep);
+}
+
+TEST_F(Failure, OutstandingOperationsEndWithTheError)
+{
+    Remote remote(ep, close_receiver());
+    Completion put, atomic;
+    uint64_t result;
+
+    ASSERT_EQ(UCS_INPROGRESS, remote.post_put(pattern(0), 4 * MB, 0, &put));
+    ASSERT_EQ(UCS_INPROGRESS,
+              uct_ep_atomic64_fetch(ep, UCT_ATOMIC_OP_ADD, 1, &result,
+                                    remote.address, remote.rkey, &atomic));
+    progress_until([&] { return !uct_iface_flush(sender.iface(), 0, 0); });
+    EXPECT_NE(UCS_OK, put.wait());
+    EXPECT_NE(UCS_OK, atomic.wait());
+    expect_failed(ep);
+    EXPECT_EQ(2, put.calls + atomic.calls);
+}
+
+TEST_F(Failure, ShortGetReturnsTheError)
+{
+    Remote remote(ep, close_receiver());
+    char byte;
+
+    EXPECT_EQ(UCS_ERR_ENDPOINT_TIMEOUT,
+              uct_ep_get_short(ep, &byte, 1, remote.address, remote.rkey));
+    expect_failed(ep);
+}
+
+TEST_F(Failure, CancelNeedsNoPeer)
+{
+    Remote remote(ep, close_receiver());
+    Completion put;
+
+    ASSERT_EQ(UCS_INPROGRESS, remote.post_put(pattern(0), 4 * MB, 0, &put));
+    EXPECT_OK(uct_ep_flush(ep, UCT_FLUSH_FLAG_CANCEL, nullptr));
+    EXPECT_EQ(UCS_ERR_CANCELED, put.wait());
+    EXPECT_OK(uct_iface_flush(sender.iface(), 0, nullptr));
+}
+
+TEST_F(Failure, NoHandlerRunsAfterDestroy)
+{
+    close_receiver();
+    EXPECT_OK(uct_ep_check(ep, 0, nullptr));
+    sender.disconnect(ep);
+    progress(MANY_ROUNDS);
+    EXPECT_TRUE(sender.failures.empty());
+}
+
+TEST_F(Failure, HandlerDestroysEachEndpoint)
+{
+    sender.connect(receiver->address);
+    sender.connect(receiver->address);
+    sender.on_failure = [&](uct_ep_h failed) { sender.disconnect(failed); };
+    close_receiver();
+    EXPECT_OK(uct_ep_check(ep, 0, nullptr));
+    progress(MANY_ROUNDS);
+    EXPECT_EQ(3, sender.failures.size());
+}
+
+TEST_F(Failure, PeerThatEndsBeforeOurConnectIsAnError)
+{
+    for (bool killed : {false, true}) {
+        Process peer(ISOLATED, [&](Channel &parent) {
+            Node node;
+
+            parent.send(node.address);
+            parent.receive();
+        });
+        const Address address = peer.receive<Address>();
+
+        killed ? peer.kill() : (peer.send(), peer.join());
+        EXPECT_FALSE(sender.reaches(address));
+        EXPECT_EQ(UCS_ERR_UNREACHABLE,
+                  status_of([&] { sender.connect(address); }));
+    }
+    sweep();
+}
+
+TEST_F(Failure, SenderThatEndsAfterItsFlushIsHeardOut)
+{
+    Region region(*receiver, 1 * MB);
+    Process peer(ISOLATED, [&](Channel &parent) {
+        Node node;
+        Stream own = {node.connect(receiver->address), 1};
+        Remote remote(own.ep, region.key());
+
+        MUST(remote.post_put(pattern(1), region.size, 0, nullptr));
+        own.fill();
+        ASSERT_OK(flush(own.ep));
+        parent.send(own.sent);
+        Process::hang();
+    });
+    const uint32_t sent = peer.receive<uint32_t>();
+
+    peer.kill();
+    sweep();
+    EXPECT_TRUE(region.holds(pattern(1), region.size));
+    progress_until([&] { return receiver->received == sent; });
+}
+
+class Damage : public Failure {
+protected:
+    Segment segment{receiver->address};
+    uct_xns_link_t &link = segment.link_from(sender.address);
+};
+
+TEST_F(Damage, RecordFailsThatConnectionAlone)
+{
+    Node bystander;
+    Stream other = {bystander.connect(receiver->address), 1};
+
+    receiver->connect(sender.address);
+    stream.send();
+    reinterpret_cast<uct_xns_record_t *>(link.ring)->length = UINT16_MAX;
+    progress_until([&] { return !receiver->failures.empty(); });
+    EXPECT_CONTAINS(take_complaints(), "damaged");
+
+    stream.fill();
+    expect_failed(ep);
+    other.send();
+    progress_until([&] { return receiver->received == 1; });
+}
+
+TEST_F(Damage, CreditFailsTheEndpoint)
+{
+    link.ring_ctl.tail = 1 * MB;
+    receiver->paused   = true;
+    stream.fill();
+    EXPECT_LT(stream.sent, UCT_XNS_RING_SIZE / UCT_XNS_LINE);
+    expect_failed(ep);
+}
+
+TEST_F(Damage, RequestsAreRefusedAndTouchNothing)
+{
+    using Request                      = uct_xns_request_t;
+    void (*const damages[])(Request &) = {
+            [](Request &r) { r.opcode = 200; },
+            [](Request &r) { r.stage = 200; },
+            [](Request &r) { r.length = UCT_XNS_INLINE + 1; },
+            [](Request &r) { r.length = UINT32_MAX; },
+            [](Request &r) {
+                r.stage = UCT_XNS_STAGE_BOUNCE, r.length = 1 * MB;
+            },
+            [](Request &r) { r.stage = UCT_XNS_STAGE_POOL, r.offset = -8; },
+            [](Request &r) { r.opcode = UCT_XNS_OP_ATOMIC, r.length = 16; },
+            [](Request &r) { r.opcode = UCT_XNS_OP_ATOMIC, r.address += 1; }};
+    Region region(*receiver, 2 * MB);
+    uint32_t stamp = 0;
+
+    for (auto *damage : damages) {
+        Request &request = link.requests[stamp];
+
+        request.opcode       = UCT_XNS_OP_PUT;
+        request.length       = 8;
+        request.key          = region.key().packed.key;
+        request.address      = region.key().address;
+        request.atomic.value = 1;
+        damage(request);
+        request.stamp = ++stamp;
+        stream.send();
+        progress_until(
+                [&] { return link.responses[stamp - 1].stamp == stamp; });
+        EXPECT_NE(UCT_XNS_RESULT_OK, link.responses[stamp - 1].result) << stamp;
+    }
+
+    EXPECT_TRUE(region.is_zero(0, region.size));
+}
+
+TEST_F(Damage, SegmentIsRefusedAtConnect)
+{
+    auto refusal = [&] {
+        std::string reason = Node().refusal(receiver->address);
+
+        take_complaints();
+        return reason;
+    };
+
+    in_child([&] {
+        segment.header().magic ^= 1;
+        EXPECT_CONTAINS(refusal(), "damaged");
+        segment.header().magic ^= 1;
+        MUST_SYS(truncate(file_of(receiver->address).c_str(),
+                          UCT_XNS_SEGMENT_BASE_SIZE + sizeof(link)));
+        EXPECT_CONTAINS(refusal(), "cut short");
+    });
+}
+
+TEST_F(Damage, PhantomSendersInAFullDirectoryRaiseNoSigbus)
+{
+    remount_shm(shm_bytes());
+    std::fill_n(segment.header().senders + 1, UCT_XNS_MAX_LINKS - 1, 1);
+    segment.header().bell = UINT64_MAX;
+    stream.send();
+    drain();
+    progress(MANY_ROUNDS);
+}
+
+class UcpFailure : public ::Test {
+protected:
+    /** Kill a peer after an exchange, and after @a before_kill. */
+    static void run(const std::function<void(Worker &)> &before_kill,
+                    const std::function<void()> &after_kill)
+    {
+        /* UCX would remember our namespaces, for all later children too. */
+        Process(CLONE_NEWPID | CLONE_NEWNS, [&](Channel &) {
+            survive(before_kill, after_kill);
+        }).join();
+    }
+
+private:
+    static void survive(const std::function<void(Worker &)> &before_kill,
+                        const std::function<void()> &after_kill)
+    {
+        const size_t before = loopback_bytes();
+        Process peer(ISOLATED, [](Channel &parent) {
+            Worker worker;
+
+            worker.connect(parent, true);
+            worker.exchange();
+            parent.barrier();
+            Process::hang();
+        });
+        Worker worker(Env{{"UCX_KEEPALIVE_INTERVAL", "10ms"}});
+
+        worker.connect(peer, true);
+        worker.exchange();
+        peer.barrier();
+        EXPECT_EQ(0, worker.transports().find("xns "));
+        EXPECT_LT(loopback_bytes() - before, 16 * KB);
+
+        before_kill(worker);
+        progress(MANY_ROUNDS);
+        EXPECT_TRUE(worker.failures.empty());
+        peer.kill();
+        after_kill();
+        progress_until([&] { return progress(100), !worker.failures.empty(); });
+        progress(MANY_ROUNDS);
+        EXPECT_EQ(1, worker.failures.size());
+        sweep();
+    }
+};
+
+TEST_F(UcpFailure, KeepaliveFindsAnIdlePeerDead)
+{
+    run([](Worker &) {}, [] {});
+}
+
+TEST_F(UcpFailure, SendsInFlightEndWithAnError)
+{
+    std::vector<ucs_status_ptr_t> sends;
+
+    run(
+            [&](Worker &worker) {
+                sends.push_back(worker.post_send(Worker::LARGE));
+                for (int i = 0; i < 100; ++i) {
+                    sends.push_back(worker.post_send(1000));
+                }
+            },
+            [&] {
+                EXPECT_NE(UCS_OK, Worker::wait(sends.front()));
+                for (size_t i = 1; i < sends.size() - 1; ++i) {
+                    Worker::wait(sends[i]);
+                }
+                EXPECT_NE(UCS_OK, Worker::wait(sends.back()));
+            });
+}

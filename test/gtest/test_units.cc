@@ -1,0 +1,279 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The ring, the copy kernels and the choice of stores, with no UCX. */
+
+extern "C" {
+#include "ucs/arch/copy.h"
+#include "ucs/arch/handoff.h"
+}
+#include "uct/sm/mm/ring.h"
+
+#include <gtest/gtest.h>
+
+#include <random>
+#include <sys/mman.h>
+#include <thread>
+
+static std::string random_bytes(size_t length)
+{
+    std::mt19937_64 random(length);
+    std::string bytes(length + 8, '\0');
+
+    for (size_t at = 0; at < length; at += 8) {
+        const uint64_t word = random();
+
+        memcpy(&bytes[at], &word, 8);
+    }
+
+    bytes.resize(length);
+    return bytes;
+}
+
+/** The parameter is the position that both ends start from. */
+class Ring : public testing::TestWithParam<uint32_t> {
+protected:
+    Ring()
+    {
+        writer.link = reader.link = link.get();
+        writer.head = writer.tail = GetParam();
+        reader.tail = reader.credited = link->ring_ctl.tail = GetParam();
+    }
+
+    bool write(std::string_view payload, size_t reserved)
+    {
+        void *place = uct_xns_ring_reserve(&writer, reserved);
+
+        if (place != nullptr) {
+            memcpy(place, payload.data(), payload.size());
+            uct_xns_ring_publish(&writer, payload.size() % 32, payload.size());
+        }
+        return place != nullptr;
+    }
+
+    /** Whether there was a record. It must then be @a expected. */
+    bool read(std::string_view expected)
+    {
+        uct_xns_record_t record;
+        void *data;
+
+        while ((data = uct_xns_ring_peek(&reader, &record)) != nullptr) {
+            const bool wraps = record.am_id == UCT_XNS_RECORD_WRAP;
+
+            EXPECT_TRUE(wraps ||
+                        (uct_xns_ring_fits(&reader, record) &&
+                         (record.am_id == expected.size() % 32) &&
+                         (std::string_view(static_cast<char *>(data),
+                                           record.length) == expected)));
+            uct_xns_ring_consume(&reader, record);
+            if (!wraps) {
+                return true;
+            }
+        }
+
+        return false;
+    }
+
+    /** Mostly small, and now and then up to the largest. */
+    std::string_view message(uint32_t number) const
+    {
+        const uint32_t mixed = number * 2654435761u;
+        const size_t limit   = (UCT_XNS_MAX_AM >> (mixed >> 29)) + 1;
+
+        return std::string_view(bytes).substr(number % 997,
+                                              (mixed >> 8) % limit);
+    }
+
+    const std::string bytes              = random_bytes(UCT_XNS_MAX_AM + 997);
+    std::unique_ptr<uct_xns_link_t> link = std::make_unique<uct_xns_link_t>();
+    uct_xns_ring_writer_t writer         = {};
+    uct_xns_ring_reader_t reader         = {};
+};
+
+TEST_P(Ring, IsAQueueUnderAnyInterleaving)
+{
+    std::mt19937 random(GetParam());
+    uint32_t written = 0, taken = 0;
+
+    for (unsigned step = 0; (step < 50000) && !HasFailure(); ++step) {
+        /* It swings between empty and full. */
+        if (random() % 100 < (step / 10) % 100) {
+            const std::string_view next = message(written);
+            const bool fits =
+                    write(next, (step % 3) ? next.size() : UCT_XNS_MAX_AM);
+
+            EXPECT_TRUE(fits || (taken < written)) << "empty, yet full";
+            written += fits;
+        } else {
+            const bool waits = taken < written;
+
+            EXPECT_EQ(waits, read(message(taken)));
+            taken += waits;
+        }
+    }
+
+    EXPECT_FALSE(uct_xns_ring_is_broken(&writer));
+    EXPECT_GT(taken, 10000);
+}
+
+TEST_P(Ring, CarriesMessagesBetweenThreads)
+{
+    const uint32_t count = 50000;
+    std::thread producer([&] {
+        for (uint32_t i = 0; i < count; ++i) {
+            while (!write(message(i), message(i).size())) {
+                std::this_thread::yield();
+            }
+        }
+    });
+
+    for (uint32_t i = 0; i < count; ++i) {
+        while (!read(message(i))) {
+            std::this_thread::yield();
+        }
+    }
+    producer.join();
+}
+
+TEST_P(Ring, PayloadCannotPassForARecordOfTheNextLap)
+{
+    std::string forged(UCT_XNS_MAX_AM, '\0');
+
+    for (size_t at = UCT_XNS_LINE; at < forged.size(); at += UCT_XNS_LINE) {
+        const uint32_t stamp = writer.head + UCT_XNS_RING_SIZE + at + 1;
+
+        memcpy(&forged[at - sizeof(uct_xns_record_t)], &stamp, sizeof(stamp));
+    }
+
+    ASSERT_TRUE(write(forged, forged.size()) && read(forged));
+    for (unsigned line = 0; line < 2 * UCT_XNS_RING_LINES; ++line) {
+        ASSERT_TRUE(write("x", 1) && read("x"));
+        ASSERT_FALSE(read("")) << line;
+    }
+}
+
+TEST_P(Ring, ShowsNothingOfAnUnpublishedRecord)
+{
+    memset(uct_xns_ring_reserve(&writer, UCT_XNS_MAX_AM), 1, UCT_XNS_MAX_AM);
+    EXPECT_FALSE(read(""));
+}
+
+TEST_P(Ring, CreditAheadOfTheHeadIsNoRoom)
+{
+    unsigned written = 0;
+
+    link->ring_ctl.tail = writer.head + (4 * UCT_XNS_RING_SIZE);
+    while (write("x", 1)) {
+        ASSERT_LT(++written, UCT_XNS_RING_LINES);
+    }
+    EXPECT_TRUE(uct_xns_ring_is_broken(&writer));
+}
+
+INSTANTIATE_TEST_SUITE_P(, Ring,
+                         testing::Values(0, 0u - UCT_XNS_RING_SIZE,
+                                         0u - (100 * UCT_XNS_RING_SIZE)));
+
+using CopyFunction = std::function<void(char *, const char *, size_t)>;
+
+/** Any length and alignment is copied exactly, and no byte beyond is touched.
+ */
+static void check_copies(const CopyFunction &copy)
+{
+    const size_t size = 256 * 1024, page = sysconf(_SC_PAGESIZE), margin = 192;
+    const std::string bytes = random_bytes(size);
+    const std::string blank(size + (2 * margin), '\0');
+    std::string target = blank;
+    std::mt19937 random(1);
+
+    /* A read past either end of the source faults. */
+    char *fenced =
+            static_cast<char *>(mmap(nullptr, size + (2 * page), PROT_NONE,
+                                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    char *source = fenced + page;
+    ASSERT_EQ(0, mprotect(source, size, PROT_READ | PROT_WRITE));
+    bytes.copy(source, size);
+
+    for (unsigned round = 0; round < 3000; ++round) {
+        const size_t length =
+                (round < 400) ? round : random() % ((size >> (round % 9)) - 64);
+        const size_t starts[] = {0, size - length, random() % 64};
+        const char *from      = source + starts[round % 3];
+        const size_t to       = 64 + (random() % 64);
+
+        copy(&target[to], from, length);
+        ASSERT_EQ(0, memcmp(&target[to], from, length)) << length;
+        memset(&target[to], 0, length);
+        ASSERT_EQ(0, memcmp(target.data(), blank.data(), to + length + margin));
+    }
+
+    munmap(fenced, size + (2 * page));
+}
+
+TEST(Copy, EachKernelThatTheCpuRuns)
+{
+    for (auto *next = xns_copy_kernels; *next != nullptr; ++next) {
+        const xns_copy_kernel_t &kernel = **next;
+
+        if ((kernel.is_supported != nullptr) && !kernel.is_supported()) {
+            continue;
+        }
+
+        printf("kernel %s\n", kernel.name);
+        for (xns_copy_blocks_t blocks : {kernel.cached, kernel.streaming}) {
+            check_copies([=](char *to, const char *from, size_t length) {
+                xns_copy_with(blocks, to, from, length);
+            });
+        }
+    }
+}
+
+TEST(Copy, TheChosenKernel)
+{
+    xns_copy_init();
+    for (bool streaming : {false, true}) {
+        check_copies([=](char *to, const char *from, size_t length) {
+            xns_copy_to(to, from, length, streaming);
+        });
+    }
+}
+
+TEST(Handoff, CopiesExactlyAndTimesBothKindsOfStore)
+{
+    xns_handoff_t handoff = {};
+
+    check_copies([&](char *to, const char *from, size_t length) {
+        xns_handoff_copy(&handoff, to, from, length);
+    });
+    EXPECT_GT(handoff.ns_per_byte[false], 0);
+    EXPECT_GT(handoff.ns_per_byte[true], 0);
+}
+
+/* Nanoseconds a byte, of cached and of streaming stores */
+static const float NEAR[] = {0.03f, 0.05f}, FAR[] = {0.15f, 0.05f};
+
+static void time_copies(xns_handoff_t &handoff, const float costs[2])
+{
+    for (int i = 0; i < 32; ++i) {
+        xns_handoff_record(&handoff, i % 2, costs[i % 2]);
+    }
+}
+
+TEST(Handoff, FollowsTheCoresAsTheyMove)
+{
+    xns_handoff_t handoff = {};
+
+    for (const float *costs : {NEAR, FAR, NEAR, FAR}) {
+        time_copies(handoff, costs);
+        EXPECT_EQ(costs == FAR, handoff.streaming);
+    }
+}
+
+TEST(Handoff, IgnoresOneInterruptedCopy)
+{
+    for (const float *costs : {NEAR, FAR}) {
+        xns_handoff_t handoff = {};
+
+        time_copies(handoff, costs);
+        xns_handoff_record(&handoff, handoff.streaming, 100);
+        EXPECT_EQ(costs == FAR, handoff.streaming);
+    }
+}
