@@ -154,9 +154,10 @@ void channel_close(void)
     uct_md_close(md);
 }
 
+/* uct_worker_progress() is inline, and differs between releases. */
 void channel_progress(void)
 {
-    uct_worker_progress(worker);
+    uct_iface_progress(ends[0].iface);
 }
 
 void channel_post_send(const void *buffer, size_t size)

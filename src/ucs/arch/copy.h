@@ -43,12 +43,22 @@ void xns_copy_with(xns_copy_blocks_t blocks, void *dst, const void *src,
 
 void xns_copy_large(void *dst, const void *src, size_t length, bool streaming);
 
+/** For the fast path: one word is the commonest length by far. */
+static inline void xns_copy_short(void *dst, const void *src, size_t length)
+{
+    if (length == sizeof(uint64_t)) {
+        memcpy(dst, src, sizeof(uint64_t));
+    } else if (length > 0) {
+        memcpy(dst, src, length);
+    }
+}
+
 /** Copy, leaving the destination in the cache or (streaming) in memory. */
 static inline void xns_copy_to(void *dst, const void *src, size_t length,
                                bool streaming)
 {
     if (length < XNS_COPY_MIN) {
-        memcpy(dst, src, length);
+        xns_copy_short(dst, src, length);
     } else {
         xns_copy_large(dst, src, length, streaming);
     }

@@ -23,6 +23,17 @@
 #define xns_store_release(_p, _v) __atomic_store_n(_p, _v, __ATOMIC_RELEASE)
 #define xns_exchange(_p, _v)      __atomic_exchange_n(_p, _v, __ATOMIC_SEQ_CST)
 
+/** Start taking a line from whoever has read it. */
+static inline void xns_prefetch_write(const void *address)
+{
+#if defined(__x86_64__)
+    /* The builtin would need -mprfchw; CPUs that lack it do nothing. */
+    __asm__ volatile("prefetchw %0" : : "m"(*(const char *)address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 /** Order earlier stores before later loads. */
 static inline void xns_full_fence(void)
 {

@@ -12,22 +12,45 @@
 #ifndef XNS_HANDOFF_H_
 #define XNS_HANDOFF_H_
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "copy.h"
 
-/** What is known of one reader. All zeroes to start with. */
-typedef struct xns_handoff {
+/* Shorter copies do not repay the fence that follows streaming stores. */
+#define XNS_HANDOFF_MIN 2048
+
+/* A copy has a fixed cost too, so only like sizes compare: from 2, 4, 8 KB...
+ */
+#define XNS_HANDOFF_CLASSES 4
+
+typedef struct {
     float ns_per_byte[2]; /* Of cached and of streaming stores */
     uint32_t count;
     bool streaming;
+} xns_handoff_class_t;
+
+/** What is known of one reader. All zeroes to start with. */
+typedef struct {
+    xns_handoff_class_t classes[XNS_HANDOFF_CLASSES];
 } xns_handoff_t;
 
-void xns_handoff_copy(xns_handoff_t *handoff, void *dst, const void *src,
-                      size_t length);
+void xns_handoff_copy_large(xns_handoff_t *handoff, void *dst, const void *src,
+                            size_t length);
+
+static inline void xns_handoff_copy(xns_handoff_t *handoff, void *dst,
+                                    const void *src, size_t length)
+{
+    if (length < XNS_HANDOFF_MIN) {
+        xns_copy(dst, src, length);
+    } else {
+        xns_handoff_copy_large(handoff, dst, src, length);
+    }
+}
+
+/** Whether about @a length bytes had best be stored in place, not copied there.
+ */
+bool xns_handoff_may_bypass(xns_handoff_t *handoff, size_t length);
 
 /** Account for one timed copy, and choose again. */
-void xns_handoff_record(xns_handoff_t *handoff, bool streaming,
+void xns_handoff_record(xns_handoff_class_t *sizes, bool streaming,
                         float ns_per_byte);
 
 #endif

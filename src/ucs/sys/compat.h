@@ -16,6 +16,14 @@
 #define __GLIBC_USE_C2X_STRTOL 0
 #define __GLIBC_USE_C23_STRTOL 0
 
+/* The version of what libdl and libpthread held, before glibc 2.34 took them in
+ */
+#if defined(__x86_64__)
+#define XNS_GLIBC_BASE "GLIBC_2.2.5"
+#else
+#define XNS_GLIBC_BASE "GLIBC_2.17"
+#endif
+
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>

@@ -46,8 +46,9 @@ static uct_host_op_t uct_host_op_of(int operation)
     case UCT_HOST_EP_OP_AM_SHORT:
         return UCT_HOST_OP_AM_SHORT;
     case UCT_HOST_EP_OP_AM_BCOPY:
-    case UCT_HOST_EP_OP_AM_ZCOPY:
         return UCT_HOST_OP_AM_BCOPY;
+    case UCT_HOST_EP_OP_AM_ZCOPY:
+        return UCT_HOST_OP_AM_ZCOPY;
     case UCT_HOST_EP_OP_PUT_ZCOPY:
     case UCT_HOST_EP_OP_GET_ZCOPY:
         return UCT_HOST_OP_ZCOPY;

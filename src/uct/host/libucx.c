@@ -14,15 +14,10 @@
  * Before glibc 2.34 these two are in libdl, so ask for their first version, and
  * weakly: a process without libdl still starts, and it can have no UCX.
  */
-#if defined(__x86_64__)
-#define UCT_HOST_FIRST_GLIBC "GLIBC_2.2.5"
-#else
-#define UCT_HOST_FIRST_GLIBC "GLIBC_2.17"
-#endif
 #pragma weak dlopen
 #pragma weak dlsym
-__asm__(".symver dlopen, dlopen@" UCT_HOST_FIRST_GLIBC);
-__asm__(".symver dlsym, dlsym@" UCT_HOST_FIRST_GLIBC);
+__asm__(".symver dlopen, dlopen@" XNS_GLIBC_BASE);
+__asm__(".symver dlsym, dlsym@" XNS_GLIBC_BASE);
 
 #define UCT_HOST_IMPORT(_field, _name) \
     { \

@@ -59,6 +59,7 @@ typedef struct {
 typedef enum {
     UCT_HOST_OP_AM_SHORT,
     UCT_HOST_OP_AM_BCOPY,
+    UCT_HOST_OP_AM_ZCOPY,
     UCT_HOST_OP_RMA, /* Short, bcopy and atomic */
     UCT_HOST_OP_ZCOPY,
     UCT_HOST_OP_LAST

@@ -27,6 +27,7 @@ libuct_xns_impl_la_SOURCES += \
 	src/uct/sm/mm/memory.h \
 	src/uct/sm/mm/peer.c \
 	src/uct/sm/mm/peer.h \
+	src/uct/sm/mm/pool.c \
 	src/uct/sm/mm/pool.h \
 	src/uct/sm/mm/progress.c \
 	src/uct/sm/mm/progress.h \

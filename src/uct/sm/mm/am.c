@@ -3,10 +3,31 @@
 #include "config.h"
 #include "ucs/sys/compat.h"
 
+/*
+ * A short message lies in the ring. A long one lies in our pool, where there is
+ * room for a deep stream, and the ring says where. If the pool is full, or the
+ * receiver has not mapped it, a long one takes the ring too.
+ */
+
 #include "am.h"
 #include "ep.h"
 
-#include "ucs/arch/copy.h"
+/* Above this, the pool is the better place. */
+#define UCT_XNS_AM_SHORT (1024 + 120)
+
+/*
+ * Where a message starts in its first page. After UCP's 8-byte tag the payload
+ * is aligned, and not just below a page-aligned or a malloc() buffer modulo
+ * 4 KB, where the receiver's memcpy() would run at a tenth of its speed.
+ */
+#define UCT_XNS_AM_SKEW 120
+
+/* A pooled message still fills this much of the ring for each page, so that one
+ * receiver cannot hold more than half of the pool. */
+#define UCT_XNS_AM_WEIGHT (2 * UCT_XNS_RING_SIZE / UCT_XNS_POOL_PAGES)
+
+/* A sender that has filled the ring goes on when there is room for a batch. */
+#define UCT_XNS_AM_RESUME 4096
 
 static ucs_status_t __attribute__((noinline, cold))
 uct_xns_am_refuse(uint8_t id, size_t length)
@@ -15,37 +36,148 @@ uct_xns_am_refuse(uint8_t id, size_t length)
         uct_host_error("Invalid active message id (valid range: 0..%d)",
                        (int)UCT_AM_ID_MAX - 1);
     } else {
-        uct_host_error("Invalid am_short length: %zu (expected: <= %d)", length,
+        uct_host_error("Invalid am length: %zu (expected: <= %d)", length,
                        UCT_XNS_MAX_AM);
     }
 
     return UCS_ERR_INVALID_PARAM;
 }
 
-static inline ucs_status_t uct_xns_am_begin(uct_xns_ep_t *ep, uint8_t id,
-                                            size_t length, char **data_p)
+static inline ucs_status_t uct_xns_am_admit(uct_xns_ep_t *ep, uint8_t id,
+                                            size_t length)
 {
-    ucs_status_t status;
-
     if (xns_unlikely((id >= UCT_AM_ID_MAX) || (length > UCT_XNS_MAX_AM))) {
         return uct_xns_am_refuse(id, length);
     }
 
-    status = uct_xns_ep_admit(ep);
-    if (xns_unlikely(status != UCS_OK)) {
+    return uct_xns_ep_admit(ep);
+}
+
+/* Where a message of up to some length may be written */
+typedef struct {
+    char *in_ring;
+    char *in_pool; /* If not NULL, the ring has room for a short one only */
+} uct_xns_am_room_t;
+
+static inline ucs_status_t uct_xns_am_reserve(uct_xns_ep_t *ep, size_t length,
+                                              uct_xns_am_room_t *room)
+{
+    uct_xns_pool_t *pool = &uct_xns_ep_iface(ep)->peers.pool;
+    uct_xns_conn_t *conn = &ep->peer->conn;
+    size_t size          = UCT_XNS_AM_SKEW + length;
+
+    room->in_pool = NULL;
+    if ((length > UCT_XNS_AM_SHORT) && uct_xns_conn_may_use_pool(conn) &&
+        (uct_xns_pool_seek(pool, size, size) > 0)) {
+        room->in_pool = (char *)pool->base + uct_xns_pool_offset(pool) +
+                        UCT_XNS_AM_SKEW;
+        length = UCT_XNS_AM_SHORT;
+    }
+
+    room->in_ring = uct_xns_ring_reserve(&conn->ring, length);
+    if (xns_unlikely(room->in_ring == NULL)) {
+        ep->peer->awaited_length = xns_max(length, UCT_XNS_AM_RESUME);
+        return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_RING);
+    }
+
+    return UCS_OK;
+}
+
+static inline __attribute__((always_inline)) void
+uct_xns_am_publish(uct_xns_ep_t *ep, uint16_t id, size_t length)
+{
+    uct_xns_iface_t *iface = uct_xns_ep_iface(ep);
+    uct_xns_peer_t *peer   = ep->peer;
+
+    uct_xns_ring_publish(&peer->conn.ring, id, length);
+    uct_xns_peer_notify(&iface->peers, peer);
+
+    /* Sends with no progress between are a stream, in which the store buffer
+     * would fill behind each miss. A lone send must leave the reader its lines.
+     */
+    if ((peer->sent_at == iface->tick_in) && (id < UCT_AM_ID_MAX) &&
+        (length <= UCT_XNS_AM_SHORT)) {
+        uct_xns_ring_prefetch(&peer->conn.ring, length);
+    }
+    peer->sent_at = iface->tick_in;
+}
+
+static void uct_xns_am_publish_pooled(uct_xns_ep_t *ep, uint8_t id,
+                                      size_t length,
+                                      const uct_xns_am_room_t *room)
+{
+    uct_xns_pool_t *pool = &uct_xns_ep_iface(ep)->peers.pool;
+    size_t size          = UCT_XNS_AM_SKEW + length;
+
+    *(uct_xns_pooled_t *)room->in_ring =
+            (uct_xns_pooled_t){.offset = room->in_pool - (char *)pool->base,
+                               .length = length,
+                               .am_id  = id};
+    uct_xns_pool_lend(pool, size, &ep->peer->conn.ring);
+    uct_xns_am_publish(ep, UCT_XNS_RECORD_POOLED,
+                       (uct_xns_pool_pages(size) * UCT_XNS_AM_WEIGHT) -
+                               sizeof(uct_xns_record_t));
+}
+
+static_assert(((UCT_XNS_AM_SKEW + UCT_XNS_MAX_AM - 1) / UCT_XNS_PAGE + 1) *
+                              UCT_XNS_AM_WEIGHT <=
+                      UCT_XNS_AM_SHORT,
+              "a pooled record must fit where a short one does");
+
+/* The data is copied at once, so there is nothing to complete later. */
+ucs_status_t uct_xns_ep_am_zcopy(uct_ep_h tl_ep, uint8_t id, const void *header,
+                                 unsigned header_length, const uct_iov_t *iov,
+                                 size_t iovcnt, unsigned flags,
+                                 uct_completion_t *comp)
+{
+    uct_xns_ep_t *ep = (uct_xns_ep_t *)tl_ep;
+    size_t total     = header_length;
+    uct_xns_am_room_t room;
+    ucs_status_t status;
+    char *data;
+
+    for (size_t i = 0; i < iovcnt; ++i) {
+        total += iov[i].length * iov[i].count;
+    }
+
+    if (((status = uct_xns_am_admit(ep, id, total)) != UCS_OK) ||
+        ((status = uct_xns_am_reserve(ep, total, &room)) != UCS_OK)) {
         return status;
     }
 
-    *data_p = uct_xns_ring_reserve(&ep->peer->conn.ring, length);
-    return xns_likely(*data_p != NULL)
-                   ? UCS_OK
-                   : uct_xns_ep_starve(ep, UCT_XNS_NEEDS_RING);
+    data = (room.in_pool != NULL) ? room.in_pool : room.in_ring;
+    xns_copy(data, header, header_length);
+    data += header_length;
+    for (size_t i = 0; i < iovcnt; ++i) {
+        xns_handoff_copy(&ep->peer->handoff, data, iov[i].buffer,
+                         iov[i].length * iov[i].count);
+        data += iov[i].length * iov[i].count;
+    }
+
+    if (room.in_pool != NULL) {
+        uct_xns_am_publish_pooled(ep, id, total, &room);
+    } else {
+        uct_xns_am_publish(ep, id, total);
+    }
+
+    return UCS_OK;
 }
 
-static inline void uct_xns_am_end(uct_xns_ep_t *ep, uint8_t id, size_t length)
+ucs_status_t uct_xns_ep_am_short_iov(uct_ep_h ep, uint8_t id,
+                                     const uct_iov_t *iov, size_t iovcnt)
 {
-    uct_xns_ring_publish(&ep->peer->conn.ring, id, length);
-    uct_xns_peer_notify(&uct_xns_ep_iface(ep)->peers, ep->peer);
+    return uct_xns_ep_am_zcopy(ep, id, NULL, 0, iov, iovcnt, 0, NULL);
+}
+
+static ucs_status_t __attribute__((noinline))
+uct_xns_am_short_slow(uct_ep_h ep, uint8_t id, uint64_t header,
+                      const void *payload, unsigned length)
+{
+    const uct_iov_t iov = {
+            .buffer = (void *)payload, .length = length, .count = 1};
+
+    return uct_xns_ep_am_zcopy(ep, id, &header, sizeof(header), &iov, 1, 0,
+                               NULL);
 }
 
 ucs_status_t uct_xns_ep_am_short(uct_ep_h tl_ep, uint8_t id, uint64_t header,
@@ -53,60 +185,66 @@ ucs_status_t uct_xns_ep_am_short(uct_ep_h tl_ep, uint8_t id, uint64_t header,
 {
     uct_xns_ep_t *ep = (uct_xns_ep_t *)tl_ep;
     size_t total     = sizeof(header) + length;
-    ucs_status_t status;
-    char *data = NULL;
+    char *data;
 
-    status = uct_xns_am_begin(ep, id, total, &data);
-    if (xns_unlikely(status != UCS_OK)) {
-        return status;
+    if (xns_unlikely((ep->flags & UCT_XNS_EP_HELD) || (id >= UCT_AM_ID_MAX) ||
+                     (total > UCT_XNS_AM_SHORT) ||
+                     ((data = uct_xns_ring_reserve(&ep->peer->conn.ring,
+                                                   total)) == NULL))) {
+        return uct_xns_am_short_slow(tl_ep, id, header, payload, length);
     }
 
-    xns_copy(data + sizeof(header), payload, length);
+    xns_copy_short(data + sizeof(header), payload, length);
     memcpy(data, &header, sizeof(header));
-    uct_xns_am_end(ep, id, total);
+    uct_xns_am_publish(ep, id, total);
     return UCS_OK;
 }
 
-ucs_status_t uct_xns_ep_am_short_iov(uct_ep_h tl_ep, uint8_t id,
-                                     const uct_iov_t *iov, size_t iovcnt)
+/* UCP packs with cached stores. Where those are slow, a second copy pays. */
+static size_t uct_xns_am_pack_pooled(uct_xns_ep_t *ep, uint8_t id,
+                                     const uct_xns_am_room_t *room,
+                                     uct_pack_callback_t pack, void *arg)
 {
-    uct_xns_ep_t *ep = (uct_xns_ep_t *)tl_ep;
-    size_t total     = 0;
-    ucs_status_t status;
-    char *data = NULL;
+    char aside[UCT_XNS_AM_SKEW + UCT_XNS_MAX_AM]
+            __attribute__((aligned(UCT_XNS_LINE)));
+    uct_xns_peer_t *peer = ep->peer;
+    bool direct   = xns_handoff_may_bypass(&peer->handoff, peer->packed_length);
+    char *packed  = direct ? room->in_pool : &aside[UCT_XNS_AM_SKEW];
+    size_t length = pack(packed, arg);
 
-    for (size_t i = 0; i < iovcnt; ++i) {
-        total += iov[i].length * iov[i].count;
+    peer->packed_length = length;
+    if (length <= UCT_XNS_AM_SHORT) {
+        xns_copy_short(room->in_ring, packed, length);
+        uct_xns_am_publish(ep, id, length);
+        return length;
     }
 
-    status = uct_xns_am_begin(ep, id, total, &data);
-    if (xns_unlikely(status != UCS_OK)) {
-        return status;
+    if (!direct) {
+        xns_handoff_copy(&peer->handoff, room->in_pool, packed, length);
     }
 
-    for (size_t i = 0; i < iovcnt; ++i) {
-        xns_copy(data, iov[i].buffer, iov[i].length * iov[i].count);
-        data += iov[i].length * iov[i].count;
-    }
-
-    uct_xns_am_end(ep, id, total);
-    return UCS_OK;
+    uct_xns_am_publish_pooled(ep, id, length, room);
+    return length;
 }
 
 ssize_t uct_xns_ep_am_bcopy(uct_ep_h tl_ep, uint8_t id,
                             uct_pack_callback_t pack, void *arg, unsigned flags)
 {
     uct_xns_ep_t *ep = (uct_xns_ep_t *)tl_ep;
+    uct_xns_am_room_t room;
     ucs_status_t status;
-    char *data = NULL;
     size_t length;
 
-    status = uct_xns_am_begin(ep, id, UCT_XNS_MAX_AM, &data);
-    if (xns_unlikely(status != UCS_OK)) {
+    if (((status = uct_xns_am_admit(ep, id, 0)) != UCS_OK) ||
+        ((status = uct_xns_am_reserve(ep, UCT_XNS_MAX_AM, &room)) != UCS_OK)) {
         return status;
     }
 
-    length = pack(data, arg);
-    uct_xns_am_end(ep, id, length);
+    if (room.in_pool != NULL) {
+        return uct_xns_am_pack_pooled(ep, id, &room, pack, arg);
+    }
+
+    length = pack(room.in_ring, arg);
+    uct_xns_am_publish(ep, id, length);
     return length;
 }

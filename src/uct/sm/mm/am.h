@@ -13,6 +13,11 @@ ucs_status_t uct_xns_ep_am_short(uct_ep_h ep, uint8_t id, uint64_t header,
 ucs_status_t uct_xns_ep_am_short_iov(uct_ep_h ep, uint8_t id,
                                      const uct_iov_t *iov, size_t iovcnt);
 
+ucs_status_t uct_xns_ep_am_zcopy(uct_ep_h ep, uint8_t id, const void *header,
+                                 unsigned header_length, const uct_iov_t *iov,
+                                 size_t iovcnt, unsigned flags,
+                                 uct_completion_t *comp);
+
 ssize_t uct_xns_ep_am_bcopy(uct_ep_h ep, uint8_t id, uct_pack_callback_t pack,
                             void *arg, unsigned flags);
 

@@ -15,14 +15,46 @@ typedef struct {
     void *result; /* NULL if none is wanted */
 } uct_xns_amo_t;
 
-static ucs_status_t __attribute__((noinline))
-uct_xns_amo_request(uct_xns_ep_t *ep, uct_xns_amo_t amo, uint64_t address,
-                    const uct_xns_rkey_t *rkey, uct_completion_t *comp)
+static inline ucs_status_t uct_xns_amo_apply(uct_xns_amo_t amo, void *remote)
 {
-    const uct_xns_transfer_t transfer = {
-            UCT_XNS_OP_ATOMIC, amo.result, amo.size, address, rkey, comp};
-    uct_xns_op_t *op = uct_xns_transfer_new_op(ep, &transfer);
+    uint64_t previous =
+            uct_xns_atomic(remote, amo.size, amo.op, amo.value, amo.compare);
 
+    if (amo.result != NULL) {
+        uct_xns_atomic_deliver(amo.result, amo.size, previous);
+    }
+
+    return UCS_OK;
+}
+
+/* Whoever runs it, a CPU's own atomic does it, so all methods mix exactly. */
+static ucs_status_t __attribute__((noinline))
+uct_xns_amo_slow(uct_xns_ep_t *ep, uct_xns_amo_t amo, uint64_t address,
+                 uct_rkey_t rkey, uct_completion_t *comp)
+{
+    const uct_xns_transfer_t transfer = {UCT_XNS_OP_ATOMIC,  amo.result,
+                                         amo.size,           address,
+                                         uct_xns_rkey(rkey), comp};
+    ucs_status_t status               = uct_xns_ep_admit(ep);
+    uct_xns_op_t *op;
+    void *remote;
+
+    if (status != UCS_OK) {
+        return status;
+    }
+
+    if (!uct_xns_atomic_is_valid(amo.op, address, amo.size)) {
+        uct_host_error("xns: unknown or misaligned atomic operation");
+        return UCS_ERR_INVALID_PARAM;
+    }
+
+    remote = uct_xns_transfer_map(ep, UCT_XNS_OP_ATOMIC, transfer.rkey, address,
+                                  amo.size);
+    if (remote != NULL) {
+        return uct_xns_amo_apply(amo, remote);
+    }
+
+    op = uct_xns_transfer_new_op(ep, &transfer);
     if (op == NULL) {
         return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_QUEUE);
     }
@@ -34,38 +66,23 @@ uct_xns_amo_request(uct_xns_ep_t *ep, uct_xns_amo_t amo, uint64_t address,
     return (amo.result != NULL) ? UCS_INPROGRESS : UCS_OK;
 }
 
-/* Whoever runs it, a CPU's own atomic does it, so all methods mix exactly. */
 static inline __attribute__((always_inline)) ucs_status_t
-uct_xns_amo(uct_ep_h tl_ep, uct_xns_amo_t amo, uint64_t address,
-            uct_rkey_t tl_rkey, uct_completion_t *comp)
+uct_xns_amo(uct_ep_h ep, uct_xns_amo_t amo, uint64_t address, uct_rkey_t rkey,
+            uct_completion_t *comp)
 {
-    uct_xns_ep_t *ep           = (uct_xns_ep_t *)tl_ep;
-    const uct_xns_rkey_t *rkey = uct_xns_rkey(tl_rkey);
-    ucs_status_t status        = uct_xns_ep_admit(ep);
-    uint64_t previous;
-    void *remote;
+    void *remote = uct_xns_transfer_map_fast(ep, UCT_XNS_OP_ATOMIC, rkey,
+                                             address, amo.size);
 
-    if (xns_unlikely(status != UCS_OK)) {
-        return status;
+    if (xns_likely((remote != NULL) &&
+                   uct_xns_atomic_is_valid(amo.op, address, amo.size))) {
+        return uct_xns_amo_apply(amo, remote);
     }
 
-    if (xns_unlikely(!uct_xns_atomic_is_valid(amo.op, address, amo.size))) {
-        uct_host_error("xns: unknown or misaligned atomic operation");
-        return UCS_ERR_INVALID_PARAM;
-    }
-
-    remote = uct_xns_transfer_map(ep, UCT_XNS_OP_ATOMIC, rkey, address,
-                                  amo.size);
-    if (remote == NULL) {
-        return uct_xns_amo_request(ep, amo, address, rkey, comp);
-    }
-
-    previous = uct_xns_atomic(remote, amo.size, amo.op, amo.value, amo.compare);
-    if (amo.result != NULL) {
-        uct_xns_atomic_deliver(amo.result, amo.size, previous);
-    }
-
-    return UCS_OK;
+    /* Field by field, so that the fast path keeps them in registers */
+    return uct_xns_amo_slow((uct_xns_ep_t *)ep,
+                            (uct_xns_amo_t){amo.size, amo.op, amo.value,
+                                            amo.compare, amo.result},
+                            address, rkey, comp);
 }
 
 #define UCT_XNS_DEFINE_AMO(_bits) \

@@ -11,13 +11,13 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#define UCT_XNS_MAX_FRAGMENT (32 * 1024)
+#define UCT_XNS_MAX_FRAGMENT (128 * 1024ul)
 
 /* One peer leaves some of the pool to the others. */
 #define UCT_XNS_WINDOW (UCT_XNS_POOL_SIZE * 3 / 4)
 
 /* So much is copied in one call, and then other work gets a turn. */
-#define UCT_XNS_BULK_BYTES (128 * 1024)
+#define UCT_XNS_BULK_BYTES (256 * 1024)
 
 void uct_xns_bulk_init(uct_xns_bulk_t *bulk, uct_xns_conn_t *conn,
                        uct_xns_pool_t *pool)
@@ -57,14 +57,21 @@ static void *uct_xns_fragment_data(uct_xns_bulk_t *bulk,
                    : bulk->conn->ring.link->bounce;
 }
 
-/* A lone transfer is cut finer, so that the second copy starts early. */
+/* A lone transfer is cut finer, so that the second copy starts early. Each
+ * fragment costs about a page's time, so the best size is sqrt(length * page).
+ */
 static size_t uct_xns_bulk_fragment_size(const uct_xns_bulk_t *bulk,
                                          const uct_xns_op_t *op)
 {
     size_t size = UCT_XNS_MAX_FRAGMENT;
 
     if (bulk->outstanding == 1) {
-        size = xns_min(size, xns_align_up(op->length / 8 + 1, UCT_XNS_PAGE));
+        size = xns_min(
+                size,
+                (size_t)UCT_XNS_PAGE
+                        << ((63 -
+                             __builtin_clzl((op->length / UCT_XNS_PAGE) | 1)) /
+                            2));
     }
 
     return xns_min(size, op->length - op->offset);
@@ -75,11 +82,13 @@ static bool uct_xns_bulk_stage(uct_xns_bulk_t *bulk,
 {
     size_t size = uct_xns_bulk_fragment_size(bulk, fragment->op);
 
-    if (bulk->target_has_pool && (bulk->pool_bytes + size <= UCT_XNS_WINDOW)) {
-        fragment->stage = UCT_XNS_STAGE_POOL;
-        fragment->length =
-                uct_xns_pool_take(bulk->pool, size, &fragment->pool_offset);
+    if (uct_xns_conn_may_use_pool(bulk->conn) &&
+        (bulk->pool_bytes + size <= UCT_XNS_WINDOW)) {
+        fragment->length = uct_xns_pool_seek(bulk->pool, 1, size);
         if (fragment->length > 0) {
+            fragment->stage       = UCT_XNS_STAGE_POOL;
+            fragment->pool_offset = uct_xns_pool_offset(bulk->pool);
+            uct_xns_pool_take(bulk->pool, fragment->length);
             bulk->pool_bytes += fragment->length;
             return true;
         }
@@ -285,7 +294,7 @@ static unsigned uct_xns_bulk_take_answers(uct_xns_bulk_t *bulk)
     while ((bulk->answered != bulk->posted) && (bytes < UCT_XNS_BULK_BYTES) &&
            ((response = uct_xns_bulk_response(bulk, bulk->answered)) != NULL)) {
         fragment = &bulk->fragments[bulk->answered % UCT_XNS_QUEUE_LEN];
-        bulk->target_has_pool  = response->has_pool;
+
         bulk->target_by_thread = response->by_thread;
         bytes += uct_xns_bulk_receive(bulk, fragment, response);
         uct_xns_bulk_unstage(bulk, fragment);

@@ -66,7 +66,6 @@ typedef struct {
 
     size_t pool_bytes;
     bool bounce_busy;
-    bool target_has_pool;
     bool target_by_thread;
     xns_handoff_t handoff;
     uct_xns_op_t ops[UCT_XNS_MAX_OPS];

@@ -176,7 +176,6 @@ void uct_xns_conn_alert(uct_xns_conn_t *conn)
                       uct_xns_bell_ring(conn->header, conn->slot));
 }
 
-/* A receiver that stops polling first returns all its credits. */
 void uct_xns_conn_settle(uct_xns_conn_t *conn)
 {
     xns_full_fence();

@@ -46,6 +46,11 @@ static inline bool uct_xns_conn_is_polled(const uct_xns_conn_t *conn)
     return xns_load(&conn->ring.link->ring_ctl.polled);
 }
 
+static inline bool uct_xns_conn_may_use_pool(const uct_xns_conn_t *conn)
+{
+    return xns_load(&conn->ring.link->ring_ctl.has_pool);
+}
+
 /** Ring the doorbell, and wake the peer if it sleeps. */
 void uct_xns_conn_alert(uct_xns_conn_t *conn);
 

@@ -36,6 +36,7 @@ ucs_status_t uct_xns_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
     }
 
     ep->super.iface = params->iface;
+    ep->flags       = UCT_XNS_EP_UNMAPPED;
     ucs_list_head_init(&ep->pending);
     if (uct_xns_iface_connect(iface, (const void *)params->dev_addr,
                               (const void *)params->iface_addr, &ep->list,
@@ -142,7 +143,8 @@ static bool uct_xns_ep_is_ready(uct_xns_ep_t *ep)
         return uct_xns_bulk_has_room(&ep->peer->bulk);
     }
 
-    if (!uct_xns_ring_has_room(&ep->peer->conn.ring, UCT_XNS_MAX_AM)) {
+    if (!uct_xns_ring_has_room(&ep->peer->conn.ring,
+                               ep->peer->awaited_length)) {
         ep->peer->ring_full = true;
         return false;
     }
@@ -374,6 +376,7 @@ static unsigned uct_xns_eps_report_failures(uct_xns_iface_t *iface,
 
     if (peer->status != UCS_OK) {
         peer->ring_full = false;
+        uct_xns_pool_recall(&iface->peers.pool, &peer->conn.ring);
         uct_xns_bulk_abandon(&peer->bulk);
     }
 

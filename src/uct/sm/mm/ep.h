@@ -7,11 +7,13 @@
 
 #include "iface.h"
 
-/* Any of these takes a send off the fast path. */
 enum {
     UCT_XNS_EP_PENDING = UCS_BIT(0),
     UCT_XNS_EP_FENCED  = UCS_BIT(1),
-    UCT_XNS_EP_FAILED  = UCS_BIT(2)
+    UCT_XNS_EP_FAILED  = UCS_BIT(2),
+    UCT_XNS_EP_HELD =
+            UCT_XNS_EP_PENDING | UCT_XNS_EP_FENCED | UCT_XNS_EP_FAILED,
+    UCT_XNS_EP_UNMAPPED = UCS_BIT(3) /* It has not used mapped memory yet */
 };
 
 /** What a send may lack. */
@@ -69,7 +71,9 @@ ucs_status_t uct_xns_ep_starve(uct_xns_ep_t *ep, uct_xns_need_t need);
 /** Whether the order of operations, and the endpoint's health, allow a send. */
 static inline ucs_status_t uct_xns_ep_admit(uct_xns_ep_t *ep)
 {
-    return xns_likely(ep->flags == 0) ? UCS_OK : uct_xns_ep_admit_slow(ep);
+    return xns_likely(!(ep->flags & UCT_XNS_EP_HELD))
+                   ? UCS_OK
+                   : uct_xns_ep_admit_slow(ep);
 }
 
 static inline uct_xns_iface_t *uct_xns_ep_iface(const uct_xns_ep_t *ep)

@@ -5,8 +5,6 @@
 
 #include "home.h"
 
-#include "ucs/arch/cpu.h"
-
 #include <errno.h>
 #include <linux/mempolicy.h>
 #include <string.h>
@@ -147,8 +145,38 @@ err_close_dir:
     return ret;
 }
 
+/* If this fails, the sender goes on with the link's own, smaller, buffers. */
+void uct_xns_home_map_pool(uct_xns_home_t *home, unsigned slot)
+{
+    const xns_file_t file = {
+            .id   = xns_load(&home->segment->header.senders[slot]),
+            .kind = XNS_FILE_SEGMENT};
+    void *address = NULL;
+
+    if (!xns_exchange(&home->tried_pool[slot], true) &&
+        (xns_file_map(&home->dir, &file, 0, UCT_XNS_SEGMENT_BASE_SIZE, &address,
+                      NULL) == 0)) {
+        xns_store_release(&home->senders[slot], address);
+        xns_store_release(&home->segment->links[slot].ring_ctl.has_pool, 1);
+    }
+}
+
+static void uct_xns_home_unmap_pool(uct_xns_home_t *home, unsigned slot)
+{
+    if (home->senders[slot] != NULL) {
+        munmap(home->senders[slot], UCT_XNS_SEGMENT_BASE_SIZE);
+        home->senders[slot] = NULL;
+    }
+
+    home->tried_pool[slot] = false;
+}
+
 void uct_xns_home_destroy(uct_xns_home_t *home)
 {
+    for (unsigned slot = 0; slot < UCT_XNS_MAX_LINKS; ++slot) {
+        uct_xns_home_unmap_pool(home, slot);
+    }
+
     munmap(home->segment, sizeof(*home->segment));
     xns_file_close(&home->fifo);
     xns_file_close(&home->file);
@@ -181,6 +209,7 @@ bool uct_xns_home_sender_is_alive(const uct_xns_home_t *home, unsigned slot)
 
 void uct_xns_home_free_link(uct_xns_home_t *home, unsigned slot)
 {
+    uct_xns_home_unmap_pool(home, slot);
     memset(&home->segment->links[slot], 0, sizeof(uct_xns_link_t));
     xns_store_release(&home->segment->header.senders[slot], 0); /* SLOT */
 }

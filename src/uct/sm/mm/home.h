@@ -6,6 +6,7 @@
 #define UCT_XNS_HOME_H_
 
 #include "settings.h"
+#include "ucs/arch/cpu.h"
 #include "ucs/sys/file.h"
 #include "wire.h"
 
@@ -17,6 +18,8 @@ typedef struct {
     xns_file_t file;
     xns_file_t fifo;
     bool reserved[UCT_XNS_MAX_LINKS];
+    bool tried_pool[UCT_XNS_MAX_LINKS];
+    uct_xns_segment_t *senders[UCT_XNS_MAX_LINKS]; /* Header and pool only */
 } uct_xns_home_t;
 
 /** Returns 0 or -errno. */
@@ -27,6 +30,21 @@ void uct_xns_home_destroy(uct_xns_home_t *home);
 
 /** The link in a slot, or NULL if no sender has claimed it. Thread-safe. */
 uct_xns_link_t *uct_xns_home_link(uct_xns_home_t *home, unsigned slot);
+
+/** Map the pool of a link's sender and tell it so, once. Thread-safe. */
+void uct_xns_home_map_pool(uct_xns_home_t *home, unsigned slot);
+
+/** A range of that pool, or NULL if it is not mapped or is out of bounds. */
+static inline void *uct_xns_home_in_pool(uct_xns_home_t *home, unsigned slot,
+                                         uint32_t offset, uint32_t length)
+{
+    uct_xns_segment_t *sender = xns_load_acquire(&home->senders[slot]);
+
+    return ((sender != NULL) &&
+            ((uint64_t)offset + length <= sizeof(sender->pool)))
+                   ? &sender->pool[offset]
+                   : NULL;
+}
 
 /** Whether the sender of a link still has it open. */
 bool uct_xns_home_sender_is_alive(const uct_xns_home_t *home, unsigned slot);

@@ -26,6 +26,7 @@ static void uct_xns_peer_free(uct_xns_peer_t *peer)
 {
     ucs_list_del(&peer->list);
     uct_xns_bulk_abandon(&peer->bulk);
+    uct_xns_pool_recall(peer->bulk.pool, &peer->conn.ring);
     uct_xns_conn_close(&peer->conn);
     free(peer);
 }
@@ -201,7 +202,7 @@ static unsigned uct_xns_peer_move(uct_xns_peer_t *peer)
     }
 
     if (peer->ring_full &&
-        uct_xns_ring_has_room(&peer->conn.ring, UCT_XNS_MAX_AM)) {
+        uct_xns_ring_has_room(&peer->conn.ring, peer->awaited_length)) {
         peer->ring_full = false;
         ++count;
     }

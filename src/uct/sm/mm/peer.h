@@ -16,9 +16,13 @@ typedef struct uct_xns_peer {
     uint64_t id;
     ucs_status_t status; /* Not UCS_OK once it is known to be lost */
 
-    bool unsettled; /* Sent to without a fence */
-    bool busy;      /* Needs progress */
-    bool ring_full; /* A send has failed, and there is no room yet */
+    unsigned sent_at;        /* The count of progress calls at the last send */
+    unsigned awaited_length; /* What the last send that failed wants room for */
+    unsigned packed_length;  /* Of the last bcopy: a guess at the next */
+    xns_handoff_t handoff;   /* Of messages */
+    bool unsettled;          /* Sent to without a fence */
+    bool busy;               /* Needs progress */
+    bool ring_full;          /* A send has failed, and there is no room yet */
     struct uct_xns_peer *next_unsettled;
     ucs_list_link_t busy_list;
     ucs_list_link_t list;

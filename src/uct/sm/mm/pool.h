@@ -4,23 +4,29 @@
  * Which pages of an interface's pool are in use. Only its owner allocates, in
  * a circle: a page is then reused as late as can be, when the reader's cache
  * has let go of it.
+ *
+ * The pipeline takes pages and gives them back. A message borrows them, until
+ * its reader's tail has passed the record; that is noticed only when the circle
+ * comes round, and so costs one miss a turn.
  */
 
 #ifndef UCT_XNS_POOL_H_
 #define UCT_XNS_POOL_H_
 
-#include "wire.h"
-
-#include <stdbool.h>
-#include <string.h>
+#include "ring.h"
 
 #define UCT_XNS_POOL_PAGES (UCT_XNS_POOL_SIZE / UCT_XNS_PAGE)
 
 typedef struct {
+    uct_xns_ring_writer_t *borrower;
+    uint32_t position; /* Of the borrower's record */
+    bool taken;
+} uct_xns_page_t;
+
+typedef struct {
     uint8_t *base;
     unsigned cursor;
-    unsigned used;
-    bool busy[UCT_XNS_POOL_PAGES];
+    uct_xns_page_t pages[UCT_XNS_POOL_PAGES];
 } uct_xns_pool_t;
 
 static inline unsigned uct_xns_pool_pages(size_t length)
@@ -28,39 +34,28 @@ static inline unsigned uct_xns_pool_pages(size_t length)
     return (length + UCT_XNS_PAGE - 1) / UCT_XNS_PAGE;
 }
 
-/** Take up to @a length contiguous bytes. Returns how many, which may be 0. */
-static inline size_t uct_xns_pool_take(uct_xns_pool_t *pool, size_t length,
-                                       uint32_t *offset_p)
+/**
+ * Move the cursor to free pages for @a min to @a max bytes, and return for how
+ * many, or 0. They stay free until they are taken or lent.
+ */
+size_t uct_xns_pool_seek(uct_xns_pool_t *pool, size_t min, size_t max);
+
+static inline uint32_t uct_xns_pool_offset(const uct_xns_pool_t *pool)
 {
-    unsigned page = pool->cursor;
-    size_t taken  = 0;
-
-    if (pool->used == UCT_XNS_POOL_PAGES) {
-        return 0;
-    }
-
-    while (pool->busy[page]) {
-        page = (page + 1) % UCT_XNS_POOL_PAGES;
-    }
-
-    *offset_p = page * UCT_XNS_PAGE;
-    while ((taken < length) && (page < UCT_XNS_POOL_PAGES) &&
-           !pool->busy[page]) {
-        pool->busy[page++] = true;
-        ++pool->used;
-        taken += UCT_XNS_PAGE;
-    }
-
-    pool->cursor = page % UCT_XNS_POOL_PAGES;
-    return (taken < length) ? taken : length;
+    return pool->cursor * UCT_XNS_PAGE;
 }
 
-static inline void uct_xns_pool_give(uct_xns_pool_t *pool, uint32_t offset,
-                                     size_t length)
-{
-    pool->used -= uct_xns_pool_pages(length);
-    memset(&pool->busy[offset / UCT_XNS_PAGE], false,
-           uct_xns_pool_pages(length));
-}
+/** Take the pages at the cursor. */
+void uct_xns_pool_take(uct_xns_pool_t *pool, size_t length);
+
+void uct_xns_pool_give(uct_xns_pool_t *pool, uint32_t offset, size_t length);
+
+/** Lend the pages at the cursor to the record that a ring publishes next. */
+void uct_xns_pool_lend(uct_xns_pool_t *pool, size_t length,
+                       uct_xns_ring_writer_t *borrower);
+
+/** End the loans to a ring that nobody reads any more. */
+void uct_xns_pool_recall(uct_xns_pool_t *pool,
+                         const uct_xns_ring_writer_t *borrower);
 
 #endif

@@ -175,17 +175,14 @@ void uct_xns_region_pack(const uct_xns_region_t *region,
             .version        = UCT_XNS_WIRE_VERSION};
 }
 
-uct_xns_region_t *uct_xns_region_pin(uct_xns_regions_t *regions, uint64_t key,
-                                     uint64_t address, uint64_t length,
-                                     unsigned access)
+uct_xns_region_t *uct_xns_region_pin(uct_xns_regions_t *regions, uint64_t key)
 {
     uint32_t index           = key % UCT_XNS_MAX_REGIONS;
     uct_xns_region_t *region = NULL;
 
     uct_xns_lock();
     if ((key != 0) && (index < regions->count) &&
-        uct_xns_region_allows(&regions->table[index]->info, key, address,
-                              length, access)) {
+        (regions->table[index]->info.key == key)) {
         region = regions->table[index];
         __atomic_add_fetch(&region->pins, 1, __ATOMIC_RELAXED);
     }

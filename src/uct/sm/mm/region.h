@@ -45,10 +45,8 @@ void uct_xns_region_remove(uct_xns_regions_t *regions,
 void uct_xns_region_pack(const uct_xns_region_t *region,
                          uct_xns_packed_rkey_t *packed);
 
-/** The region of @a key, kept registered, if it allows the access; or NULL. */
-uct_xns_region_t *uct_xns_region_pin(uct_xns_regions_t *regions, uint64_t key,
-                                     uint64_t address, uint64_t length,
-                                     unsigned access);
+/** The region of @a key, whose removal waits until it is unpinned; or NULL. */
+uct_xns_region_t *uct_xns_region_pin(uct_xns_regions_t *regions, uint64_t key);
 
 void uct_xns_region_unpin(uct_xns_region_t *region);
 
@@ -65,10 +63,10 @@ static inline unsigned uct_xns_access_of(uct_xns_opcode_t opcode)
 }
 
 static inline bool uct_xns_region_allows(const uct_xns_region_info_t *info,
-                                         uint64_t key, uint64_t address,
-                                         uint64_t length, unsigned access)
+                                         uint64_t address, uint64_t length,
+                                         unsigned access)
 {
-    return (key == info->key) && (info->access & access) &&
+    return (info->access & access) &&
            uct_xns_range_holds(info->address, info->length, address, length);
 }
 

@@ -49,7 +49,7 @@ bool uct_xns_responder_free_link(uct_xns_responder_t *responder, unsigned slot)
         return false;
     }
 
-    uct_xns_client_reset(&responder->clients[slot]);
+    responder->clients[slot] = (uct_xns_client_t){0};
     uct_xns_home_free_link(responder->home, slot);
     uct_xns_responder_unlock(responder);
     return true;
@@ -146,9 +146,5 @@ void uct_xns_responder_stop(uct_xns_responder_t *responder)
         __atomic_fetch_or(kick, 1, __ATOMIC_SEQ_CST);
         syscall(SYS_futex, kick, FUTEX_WAKE, INT32_MAX, NULL, NULL, 0);
         join(responder->thread, NULL);
-    }
-
-    for (unsigned slot = 0; slot < UCT_XNS_MAX_LINKS; ++slot) {
-        uct_xns_client_reset(&responder->clients[slot]);
     }
 }

@@ -22,9 +22,6 @@
 
 #define UCT_XNS_RING_LINES (UCT_XNS_RING_SIZE / UCT_XNS_LINE)
 
-/* The reader hands room back in batches, as that costs the writer a miss. */
-#define UCT_XNS_CREDIT_BATCH (UCT_XNS_RING_SIZE / 8)
-
 typedef struct {
     uct_xns_link_t *link;
     uint32_t head;
@@ -37,7 +34,6 @@ typedef struct {
 typedef struct {
     uct_xns_link_t *link;
     uint32_t tail;
-    uint32_t credited;
 } uct_xns_ring_reader_t;
 
 static inline uint32_t uct_xns_record_size(size_t length)
@@ -72,6 +68,18 @@ static inline bool uct_xns_ring_has_room(uct_xns_ring_writer_t *writer,
     /* CREDIT. A tail that is ahead of the head looks like a full ring. */
     writer->tail = xns_load_acquire(&writer->link->ring_ctl.tail);
     return writer->head - writer->tail <= max_used;
+}
+
+/** Whether the reader is done with the record at @a position. */
+static inline bool uct_xns_ring_was_read(uct_xns_ring_writer_t *writer,
+                                         uint32_t position)
+{
+    if (position - writer->tail < writer->head - writer->tail) {
+        writer->tail =
+                xns_load_acquire(&writer->link->ring_ctl.tail); /* CREDIT */
+    }
+
+    return position - writer->tail >= writer->head - writer->tail;
 }
 
 /** Whether either side has met a state that the other cannot have meant. */
@@ -123,14 +131,28 @@ static inline void *uct_xns_ring_reserve(uct_xns_ring_writer_t *writer,
 
 /** Publish what was written, which is no more than was reserved. */
 static inline void uct_xns_ring_publish(uct_xns_ring_writer_t *writer,
-                                        uint8_t am_id, size_t length)
+                                        uint16_t am_id, size_t length)
 {
     uct_xns_ring_advance(writer, am_id, length, uct_xns_record_size(length));
 }
 
+/** Start taking lines back from the reader, for more records of @a length. */
+static inline void uct_xns_ring_prefetch(uct_xns_ring_writer_t *writer,
+                                         size_t length)
+{
+    uint32_t from = writer->head + (4 * UCT_XNS_LINE);
+    uint32_t to   = from + uct_xns_record_size(length);
+
+    if (to - writer->tail <= UCT_XNS_RING_SIZE) {
+        for (; from != to; from += UCT_XNS_LINE) {
+            xns_prefetch_write(uct_xns_ring_at(writer->link, from));
+        }
+    }
+}
+
+/** Hand room back, after a batch. The writer looks only when it runs out. */
 static inline void uct_xns_ring_credit(uct_xns_ring_reader_t *reader)
 {
-    reader->credited = reader->tail;
     /* CREDIT: also orders our reads of the payloads before their reuse */
     xns_store_release(&reader->link->ring_ctl.tail, reader->tail);
 }
@@ -160,15 +182,10 @@ static inline void uct_xns_ring_consume(uct_xns_ring_reader_t *reader,
     reader->tail += (record.am_id == UCT_XNS_RECORD_WRAP)
                             ? uct_xns_ring_to_end(reader->tail)
                             : uct_xns_record_size(record.length);
-    if (reader->tail - reader->credited >= UCT_XNS_CREDIT_BATCH) {
-        uct_xns_ring_credit(reader);
-    }
 }
 
-/* A reader that has caught up must leave room for a wrap and any record. */
-static_assert(UCT_XNS_CREDIT_BATCH + (2 * (UCT_XNS_MAX_AM + UCT_XNS_LINE)) +
-                              UCT_XNS_LINE <=
+static_assert(2 * (sizeof(uct_xns_record_t) + UCT_XNS_MAX_AM + UCT_XNS_LINE) <=
                       UCT_XNS_RING_SIZE,
-              "the ring is too small");
+              "an empty ring must have room for a wrap and any record");
 
 #endif

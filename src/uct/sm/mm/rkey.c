@@ -20,6 +20,12 @@ static void uct_xns_rkey_attach(uct_xns_rkey_t *rkey,
                             packed->address, packed->length)) {
         rkey->grant    = &attachment->header->grants[packed->grant];
         rkey->to_local = (uintptr_t)attachment->data - attachment->address;
+        for (uct_xns_opcode_t opcode = UCT_XNS_OP_PUT; opcode < UCT_XNS_OP_LAST;
+             ++opcode) {
+            rkey->mapped[opcode] = (packed->access & uct_xns_access_of(opcode))
+                                           ? packed->length
+                                           : 0;
+        }
     }
 }
 
@@ -33,9 +39,9 @@ ucs_status_t uct_xns_rkey_unpack(const void *buffer, uct_rkey_t *rkey_p)
         return UCS_ERR_NO_MEMORY;
     }
 
-    *rkey = (uct_xns_rkey_t){
-            .info = {packed.key, packed.address, packed.length, packed.access},
-            .region_address = packed.region_address};
+    *rkey = (uct_xns_rkey_t){.key            = packed.key,
+                             .address        = packed.address,
+                             .region_address = packed.region_address};
     if ((packed.memory_id != 0) && (packed.version == UCT_XNS_WIRE_VERSION)) {
         uct_xns_rkey_attach(rkey, &packed);
     }
@@ -46,15 +52,17 @@ ucs_status_t uct_xns_rkey_unpack(const void *buffer, uct_rkey_t *rkey_p)
 
 ucs_status_t uct_xns_rkey_ptr(uct_rkey_t rkey, uint64_t address, void **local_p)
 {
-    void *local = uct_xns_rkey_map(uct_xns_rkey(rkey), address, 1,
-                                   UCT_MD_MEM_ACCESS_ALL);
+    for (uct_xns_opcode_t opcode = UCT_XNS_OP_PUT; opcode < UCT_XNS_OP_LAST;
+         ++opcode) {
+        void *local = uct_xns_rkey_map(uct_xns_rkey(rkey), opcode, address, 1);
 
-    if (local == NULL) {
-        return UCS_ERR_UNREACHABLE;
+        if (local != NULL) {
+            *local_p = local;
+            return UCS_OK;
+        }
     }
 
-    *local_p = local;
-    return UCS_OK;
+    return UCS_ERR_UNREACHABLE;
 }
 
 void uct_xns_rkey_release(uct_rkey_t tl_rkey)
@@ -70,8 +78,8 @@ void uct_xns_rkey_release(uct_rkey_t tl_rkey)
 
 int uct_xns_rkey_compare(uct_rkey_t rkey1, uct_rkey_t rkey2)
 {
-    uint64_t key1 = uct_xns_rkey(rkey1)->info.key;
-    uint64_t key2 = uct_xns_rkey(rkey2)->info.key;
+    uint64_t key1 = uct_xns_rkey(rkey1)->key;
+    uint64_t key2 = uct_xns_rkey(rkey2)->key;
 
     return (key1 > key2) - (key1 < key2);
 }

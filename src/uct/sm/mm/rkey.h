@@ -9,9 +9,11 @@
 #include "ucs/arch/cpu.h"
 
 typedef struct {
-    uct_xns_region_info_t info; /* As the key claims; the owner knows best */
-    const uint64_t *grant;      /* NULL unless the memory is mapped here */
-    uintptr_t to_local;         /* Add it to an address of the owner's */
+    uint64_t key;
+    uint64_t address;
+    uint64_t mapped[UCT_XNS_OP_LAST]; /* Bytes that each opcode may reach */
+    const uint64_t *grant; /* If any: holds the key while it is valid */
+    uintptr_t to_local;    /* Add it to an address of the owner's */
     uint64_t region_address;
     uct_xns_attachment_t *attachment;
 } uct_xns_rkey_t;
@@ -35,14 +37,17 @@ static inline const uct_xns_rkey_t *uct_xns_rkey(uct_rkey_t rkey)
                    : (const uct_xns_rkey_t *)rkey;
 }
 
-/** Our address for a range, if it is mapped and the key allows the access. */
+/** Our address for a range, if it is mapped and the key allows the operation.
+ */
 static inline void *uct_xns_rkey_map(const uct_xns_rkey_t *rkey,
-                                     uint64_t address, size_t length,
-                                     unsigned access)
+                                     uct_xns_opcode_t opcode, uint64_t address,
+                                     size_t length)
 {
-    return ((rkey->grant != NULL) &&
-            uct_xns_region_allows(&rkey->info, xns_load(rkey->grant), address,
-                                  length, access))
+    uint64_t offset = address - rkey->address;
+
+    return xns_likely((offset < rkey->mapped[opcode]) &&
+                      (length <= rkey->mapped[opcode] - offset) &&
+                      (xns_load(rkey->grant) == rkey->key))
                    ? (void *)(address + rkey->to_local)
                    : NULL;
 }

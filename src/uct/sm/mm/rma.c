@@ -27,9 +27,9 @@ static inline ucs_status_t uct_xns_rma_admit(uct_xns_ep_t *ep, size_t length)
 }
 
 /* By the pipeline, from a buffer that is the caller's again on return */
-static ucs_status_t __attribute__((noinline))
-uct_xns_put_copy(uct_xns_ep_t *ep, const void *buffer, size_t length,
-                 uint64_t address, const uct_xns_rkey_t *rkey)
+static ucs_status_t uct_xns_put_copy(uct_xns_ep_t *ep, const void *buffer,
+                                     size_t length, uint64_t address,
+                                     const uct_xns_rkey_t *rkey)
 {
     const uct_xns_transfer_t transfer = {UCT_XNS_OP_PUT, (void *)buffer, length,
                                          address,        rkey,           NULL};
@@ -53,9 +53,9 @@ uct_xns_put_copy(uct_xns_ep_t *ep, const void *buffer, size_t length,
     return UCS_OK;
 }
 
-static ucs_status_t uct_xns_ep_put_short(uct_ep_h tl_ep, const void *buffer,
-                                         unsigned length, uint64_t address,
-                                         uct_rkey_t tl_rkey)
+static ucs_status_t __attribute__((noinline))
+uct_xns_put_short_slow(uct_ep_h tl_ep, const void *buffer, unsigned length,
+                       uint64_t address, uct_rkey_t tl_rkey)
 {
     uct_xns_ep_t *ep           = (uct_xns_ep_t *)tl_ep;
     const uct_xns_rkey_t *rkey = uct_xns_rkey(tl_rkey);
@@ -73,6 +73,22 @@ static ucs_status_t uct_xns_ep_put_short(uct_ep_h tl_ep, const void *buffer,
     }
 
     xns_copy(remote, buffer, length);
+    return UCS_OK;
+}
+
+static ucs_status_t uct_xns_ep_put_short(uct_ep_h ep, const void *buffer,
+                                         unsigned length, uint64_t address,
+                                         uct_rkey_t rkey)
+{
+    void *remote;
+
+    if ((length != sizeof(uint64_t)) ||
+        ((remote = uct_xns_transfer_map_fast(ep, UCT_XNS_OP_PUT, rkey, address,
+                                             length)) == NULL)) {
+        return uct_xns_put_short_slow(ep, buffer, length, address, rkey);
+    }
+
+    memcpy(remote, buffer, sizeof(uint64_t));
     return UCS_OK;
 }
 

@@ -9,6 +9,9 @@
 /* Messages from one link in one call, so that a flood starves nobody */
 #define UCT_XNS_RX_BATCH 16
 
+/* Of a payload, before its handler runs; the hardware fetches the rest. */
+#define UCT_XNS_RX_PREFETCH 1024
+
 /* Rings without a sleep between that make a link hot; idle ticks that cool it
  */
 #define UCT_XNS_HEAT_RINGS 16
@@ -60,32 +63,78 @@ uct_xns_inlink_break(uct_xns_rx_t *rx, uct_xns_inlink_t *inlink)
     xns_store(&inlink->ring.link->ring_ctl.broken, 1);
 }
 
+/* The data is lent, never given: a receiver that kept it would stall the ring.
+ */
+static inline bool uct_xns_rx_invoke(uct_xns_rx_t *rx, unsigned am_id,
+                                     char *data, size_t length)
+{
+    if (xns_unlikely((am_id >= UCT_AM_ID_MAX) || (data == NULL))) {
+        return false;
+    }
+
+    /* These misses pass while UCP finds out where the data goes. */
+    for (size_t i = UCT_XNS_LINE - sizeof(uct_xns_record_t);
+         i < xns_min(length, UCT_XNS_RX_PREFETCH); i += UCT_XNS_LINE) {
+        __builtin_prefetch(data + i);
+    }
+
+    rx->handlers[am_id].cb(rx->handlers[am_id].arg, data, length, 0);
+    return true;
+}
+
+/* False if the record is damaged */
+static inline bool uct_xns_inlink_deliver_one(uct_xns_rx_t *rx,
+                                              uct_xns_inlink_t *inlink,
+                                              uct_xns_record_t record,
+                                              void *data)
+{
+    uct_xns_pooled_t pooled;
+
+    if (xns_unlikely(!uct_xns_ring_fits(&inlink->ring, record))) {
+        return false;
+    }
+
+    if (record.am_id == UCT_XNS_RECORD_POOLED) {
+        pooled = *(uct_xns_pooled_t *)data;
+        xns_compiler_fence();
+        return (pooled.length <= UCT_XNS_MAX_AM) &&
+               uct_xns_rx_invoke(rx, pooled.am_id,
+                                 uct_xns_home_in_pool(rx->home, inlink->slot,
+                                                      pooled.offset,
+                                                      pooled.length),
+                                 pooled.length);
+    }
+
+    return (record.am_id == UCT_XNS_RECORD_WRAP) ||
+           uct_xns_rx_invoke(rx, record.am_id, data, record.length);
+}
+
 static inline unsigned uct_xns_inlink_deliver(uct_xns_rx_t *rx,
                                               uct_xns_inlink_t *inlink)
 {
-    const uct_host_am_handler_t *handler;
+    /* After a pause the caller likely waits for one message: return with it,
+     * rather than take a miss to see that there is no second. */
+    unsigned batch = inlink->streak ? UCT_XNS_RX_BATCH : 1;
+    unsigned count = 0;
     uct_xns_record_t record;
-    unsigned count;
     void *data;
 
-    for (count = 0; count < UCT_XNS_RX_BATCH; ++count) {
-        data = uct_xns_ring_peek(&inlink->ring, &record);
-        if ((data == NULL) || inlink->broken) {
-            break;
-        }
-
-        if (xns_likely((record.am_id < UCT_AM_ID_MAX) &&
-                       uct_xns_ring_fits(&inlink->ring, record))) {
-            /* The data is lent, never given: a receiver that kept records
-             * would stall the ring. */
-            handler = &rx->handlers[record.am_id];
-            handler->cb(handler->arg, data, record.length, 0);
-        } else if (record.am_id != UCT_XNS_RECORD_WRAP) {
+    while ((count < batch) &&
+           ((data = uct_xns_ring_peek(&inlink->ring, &record)) != NULL) &&
+           !inlink->broken) {
+        if (xns_unlikely(
+                    !uct_xns_inlink_deliver_one(rx, inlink, record, data))) {
             uct_xns_inlink_break(rx, inlink);
             break;
         }
 
         uct_xns_ring_consume(&inlink->ring, record);
+        ++count;
+    }
+
+    inlink->streak = count > 0;
+    if (count > 0) {
+        uct_xns_ring_credit(&inlink->ring);
     }
 
     return count;
@@ -122,6 +171,7 @@ static uct_xns_inlink_t *uct_xns_rx_inlink(uct_xns_rx_t *rx, unsigned slot)
     *inlink        = (uct_xns_inlink_t){.ring.link = link, .slot = slot};
     rx->slot_limit = xns_max(rx->slot_limit, slot + 1);
     ++rx->new_links;
+    uct_xns_home_map_pool(rx->home, slot);
     return inlink;
 }
 
@@ -217,7 +267,6 @@ static void uct_xns_rx_cool(uct_xns_rx_t *rx, unsigned ticks)
         }
 
         inlink->hot = false;
-        uct_xns_ring_credit(&inlink->ring);
         xns_store_release(&inlink->ring.link->ring_ctl.polled, 0);
         rx->backlog |= uct_xns_bell_bit(inlink->slot);
     }

@@ -22,6 +22,7 @@ typedef struct {
     uint16_t slot;
     bool broken;
     bool hot;
+    bool streak;     /* The last look found a record */
     uint32_t heat;   /* Cold: rings during this waking. Hot: ticks left */
     uint32_t waking; /* Which one that was */
 } uct_xns_inlink_t;

@@ -8,49 +8,27 @@
 
 #include "ucs/arch/copy.h"
 
-#include <sys/mman.h>
-
 /* So much, and then other links and our own transfers get a turn */
-#define UCT_XNS_SERVE_BYTES (128 * 1024)
+#define UCT_XNS_SERVE_BYTES (256 * 1024)
 
-/* One request being served */
+/* A batch of one link's requests being served */
 typedef struct {
-    uct_xns_request_t request; /* A private copy */
-    uct_xns_request_t *shared;
-    uct_xns_link_t *link;
     uct_xns_client_t *client;
+    uct_xns_home_t *home;
+    unsigned slot;
+    uct_xns_link_t *link;
+    uct_xns_region_t *region; /* Pinned for as long as requests name it */
+    uint64_t key;
+
+    uct_xns_request_t *shared;
+    uct_xns_request_t request; /* A private copy of that */
     uint64_t value;
 } uct_xns_job_t;
-
-/* Without the pool, the initiator goes on using the link's bounce buffer. */
-static void uct_xns_client_map_pool(uct_xns_client_t *client,
-                                    const uct_xns_home_t *home, unsigned slot)
-{
-    const xns_file_t file = {
-            .id   = xns_load(&home->segment->header.senders[slot]),
-            .kind = XNS_FILE_SEGMENT};
-    void *address = NULL;
-
-    client->tried_pool = true;
-    xns_file_map(&home->dir, &file, 0, UCT_XNS_SEGMENT_BASE_SIZE, &address,
-                 NULL);
-    client->segment = address;
-}
-
-void uct_xns_client_reset(uct_xns_client_t *client)
-{
-    if (client->segment != NULL) {
-        munmap(client->segment, UCT_XNS_SEGMENT_BASE_SIZE);
-    }
-
-    *client = (uct_xns_client_t){0};
-}
 
 /* Where a put's data is or a get's goes, or NULL if that is out of bounds */
 static void *uct_xns_job_stage(uct_xns_job_t *job)
 {
     uct_xns_request_t *request = &job->request;
-    uct_xns_segment_t *segment = job->client->segment;
 
     switch (request->stage) {
     case UCT_XNS_STAGE_INLINE:
@@ -60,15 +38,13 @@ static void *uct_xns_job_stage(uct_xns_job_t *job)
         return (request->length <= sizeof(request->data)) ? request->data
                                                           : NULL;
     case UCT_XNS_STAGE_BOUNCE:
+        uct_xns_home_map_pool(job->home, job->slot);
         return (request->length <= sizeof(job->link->bounce))
                        ? job->link->bounce
                        : NULL;
     case UCT_XNS_STAGE_POOL:
-        return ((segment != NULL) &&
-                uct_xns_range_holds(0, sizeof(segment->pool), request->offset,
-                                    request->length))
-                       ? &segment->pool[request->offset]
-                       : NULL;
+        return uct_xns_home_in_pool(job->home, job->slot, request->offset,
+                                    request->length);
     default:
         return NULL;
     }
@@ -143,16 +119,21 @@ static uct_xns_result_t uct_xns_job_apply(uct_xns_job_t *job)
     return UCT_XNS_RESULT_OK;
 }
 
+static void uct_xns_job_unpin(uct_xns_job_t *job)
+{
+    if (job->region != NULL) {
+        uct_xns_region_unpin(job->region);
+    }
+}
+
 static uct_xns_result_t uct_xns_job_run(uct_xns_job_t *job, uct_xns_md_t *md)
 {
     const uct_xns_request_t *request = &job->request;
     uint64_t span                    = request->length;
-    uct_xns_region_t *region;
-    uct_xns_result_t result;
 
     if (request->opcode == UCT_XNS_OP_NOP) {
         return UCT_XNS_RESULT_OK;
-    } else if (request->opcode > UCT_XNS_OP_ATOMIC) {
+    } else if (request->opcode >= UCT_XNS_OP_LAST) {
         return UCT_XNS_RESULT_BAD_REQUEST;
     }
 
@@ -162,52 +143,59 @@ static uct_xns_result_t uct_xns_job_run(uct_xns_job_t *job, uct_xns_md_t *md)
         span = xns_max(span, request->span);
     }
 
-    region = uct_xns_region_pin(&md->regions, request->key, request->address,
-                                span, uct_xns_access_of(request->opcode));
-    if (region == NULL) {
+    if ((job->region == NULL) || (job->key != request->key)) {
+        uct_xns_job_unpin(job);
+        job->key    = request->key;
+        job->region = uct_xns_region_pin(&md->regions, job->key);
+    }
+
+    if ((job->region == NULL) ||
+        !uct_xns_region_allows(&job->region->info, request->address, span,
+                               uct_xns_access_of(request->opcode))) {
         return UCT_XNS_RESULT_BAD_KEY;
     }
 
-    result = uct_xns_job_apply(job);
-    uct_xns_region_unpin(region);
-    return result;
+    return uct_xns_job_apply(job);
+}
+
+static void uct_xns_job_fetch(uct_xns_job_t *job, unsigned index)
+{
+    job->shared = &job->link->requests[index];
+    job->value  = 0;
+
+    /* The claim is apart, as the initiator may clear it at any time. */
+    memcpy(&job->request, job->shared,
+           offsetof(uct_xns_request_t, mapped.claim));
+    job->request.mapped.claim = xns_load(&job->shared->mapped.claim);
+    xns_compiler_fence();
+
+    /* That miss then passes while we copy. */
+    __builtin_prefetch(&job->link->requests[(index + 1) % UCT_XNS_QUEUE_LEN]);
 }
 
 unsigned uct_xns_client_serve(uct_xns_client_t *client, uct_xns_md_t *md,
                               uct_xns_home_t *home, unsigned slot,
                               bool by_thread)
 {
-    uct_xns_link_t *link = &home->segment->links[slot];
-    unsigned count       = 0;
-    size_t bytes         = 0;
+    uct_xns_job_t job = {.client = client,
+                         .home   = home,
+                         .slot   = slot,
+                         .link   = &home->segment->links[slot]};
+    unsigned count    = 0;
+    size_t bytes      = 0;
 
     while ((count < UCT_XNS_QUEUE_LEN) && (bytes < UCT_XNS_SERVE_BYTES) &&
-           uct_xns_client_waits(client, link)) {
+           uct_xns_client_waits(client, job.link)) {
         unsigned index               = client->served % UCT_XNS_QUEUE_LEN;
-        uct_xns_response_t *response = &link->responses[index];
-        uct_xns_job_t job            = {.shared = &link->requests[index],
-                                        .link   = link,
-                                        .client = client};
+        uct_xns_response_t *response = &job.link->responses[index];
         uct_xns_result_t result;
 
-        /* The claim is apart, as the initiator may clear it at any time. */
-        memcpy(&job.request, job.shared,
-               offsetof(uct_xns_request_t, mapped.claim));
-        job.request.mapped.claim = xns_load(&job.shared->mapped.claim);
-        xns_compiler_fence();
-        __builtin_prefetch(&link->requests[(index + 1) % UCT_XNS_QUEUE_LEN]);
-
-        if (!client->tried_pool &&
-            (job.request.stage == UCT_XNS_STAGE_BOUNCE)) {
-            uct_xns_client_map_pool(client, home, slot);
-        }
-
+        uct_xns_job_fetch(&job, index);
         result = uct_xns_job_run(&job, md);
 
         xns_store(&client->served, client->served + 1);
         response->result    = result;
         response->by_thread = by_thread;
-        response->has_pool  = client->segment != NULL;
         response->value     = job.value;
         xns_store_release(&response->stamp, client->served); /* RESPONSE */
 
@@ -215,5 +203,6 @@ unsigned uct_xns_client_serve(uct_xns_client_t *client, uct_xns_md_t *md,
         ++count;
     }
 
+    uct_xns_job_unpin(&job);
     return count;
 }

@@ -13,8 +13,6 @@
 /** What we keep about the initiator of one link. All zeroes to start with. */
 typedef struct {
     uint32_t served;
-    bool tried_pool;
-    uct_xns_segment_t *segment; /* Its header and pool, once mapped */
     xns_handoff_t handoff;
 } uct_xns_client_t;
 
@@ -34,7 +32,5 @@ static inline bool uct_xns_client_waits(const uct_xns_client_t *client,
 unsigned uct_xns_client_serve(uct_xns_client_t *client, uct_xns_md_t *md,
                               uct_xns_home_t *home, unsigned slot,
                               bool by_thread);
-
-void uct_xns_client_reset(uct_xns_client_t *client);
 
 #endif

@@ -19,32 +19,37 @@
 
 /*
  * UCP chooses lanes and protocols by these. The stock shared-memory transports
- * claim 80 ns and 12 to 15 GB/s.
+ * claim 80 ns and 12 to 15 GB/s. UCP takes zcopy to cost the CPU nothing for
+ * each byte, while here it is a copy; so its overheads stand for that copy, at
+ * the size where the protocol starts to pay.
  */
 static const uct_host_cost_t uct_xns_costs[UCT_HOST_OP_LAST] = {
         [UCT_HOST_OP_AM_SHORT] = {8e-9, 8e-9, 60e-9, 20e9},
         [UCT_HOST_OP_AM_BCOPY] = {20e-9, 20e-9, 60e-9, 15e9},
+        [UCT_HOST_OP_AM_ZCOPY] = {450e-9, 20e-9, 60e-9, 25e9},
         [UCT_HOST_OP_RMA]      = {8e-9, 0, 60e-9, 15e9},
-        [UCT_HOST_OP_ZCOPY]    = {100e-9, 0, 60e-9, 25e9}};
+        [UCT_HOST_OP_ZCOPY]    = {900e-9, 0, 60e-9, 25e9}};
 
 static void uct_xns_iface_query_caps(uct_iface_attr_t *attr)
 {
     attr->cap.flags = UCT_IFACE_FLAG_AM_SHORT | UCT_IFACE_FLAG_AM_BCOPY |
-                      UCT_IFACE_FLAG_PUT_SHORT | UCT_IFACE_FLAG_PUT_BCOPY |
-                      UCT_IFACE_FLAG_PUT_ZCOPY | UCT_IFACE_FLAG_GET_SHORT |
-                      UCT_IFACE_FLAG_GET_BCOPY | UCT_IFACE_FLAG_GET_ZCOPY |
-                      UCT_IFACE_FLAG_ATOMIC_CPU | UCT_IFACE_FLAG_PENDING |
-                      UCT_IFACE_FLAG_CB_SYNC | UCT_IFACE_FLAG_CONNECT_TO_IFACE |
+                      UCT_IFACE_FLAG_AM_ZCOPY | UCT_IFACE_FLAG_PUT_SHORT |
+                      UCT_IFACE_FLAG_PUT_BCOPY | UCT_IFACE_FLAG_PUT_ZCOPY |
+                      UCT_IFACE_FLAG_GET_SHORT | UCT_IFACE_FLAG_GET_BCOPY |
+                      UCT_IFACE_FLAG_GET_ZCOPY | UCT_IFACE_FLAG_ATOMIC_CPU |
+                      UCT_IFACE_FLAG_PENDING | UCT_IFACE_FLAG_CB_SYNC |
+                      UCT_IFACE_FLAG_CONNECT_TO_IFACE |
                       UCT_IFACE_FLAG_EP_CHECK |
                       UCT_IFACE_FLAG_ERRHANDLE_PEER_FAILURE;
     attr->cap.event_flags = UCT_IFACE_FLAG_EVENT_SEND_COMP |
                             UCT_IFACE_FLAG_EVENT_RECV | UCT_IFACE_FLAG_EVENT_FD;
 
-    attr->cap.am.max_short       = UCT_XNS_MAX_AM;
-    attr->cap.am.max_bcopy       = UCT_XNS_MAX_AM;
-    attr->cap.am.max_iov         = SIZE_MAX;
-    attr->cap.am.opt_zcopy_align = 1;
-    attr->cap.am.align_mtu       = 1;
+    attr->cap.am.max_short = UCT_XNS_MAX_AM;
+    attr->cap.am.max_bcopy = UCT_XNS_MAX_AM;
+    attr->cap.am.max_zcopy = attr->cap.am.max_hdr = UCT_XNS_MAX_AM;
+    attr->cap.am.max_iov                          = SIZE_MAX;
+    attr->cap.am.opt_zcopy_align                  = 1;
+    attr->cap.am.align_mtu                        = 1;
 
     attr->cap.put.max_short = attr->cap.get.max_short = UCT_XNS_MAX_RMA_COPY;
     attr->cap.put.max_bcopy = attr->cap.get.max_bcopy = UCT_XNS_MAX_RMA_COPY;
@@ -154,6 +159,7 @@ static uct_iface_ops_t uct_xns_iface_ops(bool started)
 {
     uct_iface_ops_t ops = {.ep_am_short      = uct_xns_ep_am_short,
                            .ep_am_short_iov  = uct_xns_ep_am_short_iov,
+                           .ep_am_zcopy      = uct_xns_ep_am_zcopy,
                            .ep_am_bcopy      = uct_xns_ep_am_bcopy,
                            .ep_pending_add   = uct_xns_ep_pending_add,
                            .ep_pending_purge = uct_xns_ep_pending_purge,

@@ -34,7 +34,7 @@
 #define UCT_XNS_MAX_LINKS 1024
 #define UCT_XNS_POOL_SIZE (1024u * 1024)
 #define UCT_XNS_RING_SIZE (32u * 1024)
-#define UCT_XNS_MAX_AM    8256
+#define UCT_XNS_MAX_AM    16264
 #define UCT_XNS_QUEUE_LEN 64u
 #define UCT_XNS_INLINE    32
 #define UCT_XNS_GRANTS    508
@@ -102,20 +102,30 @@ typedef union {
     uint64_t word;
 } uct_xns_record_t;
 
-/* In place of an active message id: go on at the start of the ring. */
-#define UCT_XNS_RECORD_WRAP 0xffff
+/* In place of an active message id */
+#define UCT_XNS_RECORD_WRAP   0xffff /* Go on at the start of the ring */
+#define UCT_XNS_RECORD_POOLED 0xfffe /* The payload starts as below */
+
+/** A message that lies in the sender's pool. */
+typedef struct {
+    uint32_t offset;
+    uint16_t length;
+    uint16_t am_id;
+} uct_xns_pooled_t;
 
 typedef struct {
     uint32_t polled UCT_XNS_APART; /* The sender need not ring the doorbell */
-    uint32_t tail UCT_XNS_APART;   /* Bytes that the receiver is done with */
-    uint32_t broken;               /* The receiver has met a damaged record */
+    uint32_t has_pool;           /* The receiver has mapped the sender's pool */
+    uint32_t tail UCT_XNS_APART; /* Bytes that the receiver is done with */
+    uint32_t broken;             /* The receiver has met a damaged record */
 } uct_xns_ring_ctl_t;
 
 typedef enum {
     UCT_XNS_OP_NOP,
     UCT_XNS_OP_PUT,
     UCT_XNS_OP_GET,
-    UCT_XNS_OP_ATOMIC
+    UCT_XNS_OP_ATOMIC,
+    UCT_XNS_OP_LAST
 } uct_xns_opcode_t;
 
 /** Where the data of a request is. */
@@ -167,8 +177,7 @@ typedef struct {
     uint32_t stamp; /* That of the request; written last */
     uint8_t result;
     uint8_t by_thread; /* The target is not polling: kick it next time */
-    uint8_t has_pool;  /* The target has mapped the initiator's pool */
-    uint8_t reserved;
+    uint16_t reserved;
     uint64_t value;
 } uct_xns_response_t;
 

@@ -41,7 +41,7 @@ uct_xns_op_t *uct_xns_transfer_new_op(uct_xns_ep_t *ep,
                                                    : UCT_XNS_STAGE_INLINE;
     op->request.flags =
             uct_xns_transfer_is_huge(transfer) ? UCT_XNS_REQUEST_HUGE : 0;
-    op->request.key     = transfer->rkey->info.key;
+    op->request.key     = transfer->rkey->key;
     op->request.address = transfer->address;
     if ((op->request.opcode == UCT_XNS_OP_PUT) && (op->length <= max_inline)) {
         memcpy(op->request.data, op->buffer, op->length);
@@ -122,9 +122,8 @@ static bool uct_xns_transfer_cma(uct_xns_peer_t *peer,
 
     if (!uct_cma_copy(&peer->cma, false, &info, rkey->region_address,
                       sizeof(info)) ||
-        (rkey->info.key == 0) ||
-        !uct_xns_region_allows(&info, rkey->info.key, transfer->address,
-                               transfer->length,
+        (rkey->key == 0) || (info.key != rkey->key) ||
+        !uct_xns_region_allows(&info, transfer->address, transfer->length,
                                uct_xns_access_of(transfer->opcode)) ||
         !uct_cma_copy(&peer->cma, transfer->opcode == UCT_XNS_OP_PUT,
                       transfer->buffer, transfer->address, transfer->length)) {

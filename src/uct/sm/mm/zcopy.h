@@ -33,14 +33,26 @@ static inline void *uct_xns_transfer_map(uct_xns_ep_t *ep,
                                          const uct_xns_rkey_t *rkey,
                                          uint64_t address, size_t length)
 {
-    void *remote =
-            uct_xns_rkey_map(rkey, address, length, uct_xns_access_of(opcode));
+    void *remote = uct_xns_rkey_map(rkey, opcode, address, length);
 
-    if (remote != NULL) {
+    if ((remote != NULL) && (ep->flags & UCT_XNS_EP_UNMAPPED)) {
+        ep->flags &= ~UCT_XNS_EP_UNMAPPED;
         uct_xns_conn_note_method(&ep->peer->conn, UCT_XNS_METHOD_MAPPED);
     }
 
     return remote;
+}
+
+/** The same for a range that is not empty, if there is nothing else to do. */
+static inline void *uct_xns_transfer_map_fast(uct_ep_h ep,
+                                              uct_xns_opcode_t opcode,
+                                              uct_rkey_t rkey, uint64_t address,
+                                              size_t length)
+{
+    return xns_likely(((uct_xns_ep_t *)ep)->flags == 0)
+                   ? uct_xns_rkey_map((const uct_xns_rkey_t *)rkey, opcode,
+                                      address, length)
+                   : NULL;
 }
 
 #endif

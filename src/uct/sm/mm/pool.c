@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+#include "ucs/sys/compat.h"
+
+#include "pool.h"
+
+static bool uct_xns_page_is_free(uct_xns_page_t *page)
+{
+    if ((page->borrower != NULL) &&
+        uct_xns_ring_was_read(page->borrower, page->position)) {
+        page->borrower = NULL;
+    }
+
+    return (page->borrower == NULL) && !page->taken;
+}
+
+size_t uct_xns_pool_seek(uct_xns_pool_t *pool, size_t min, size_t max)
+{
+    unsigned start = pool->cursor;
+    unsigned count = 0;
+
+    for (unsigned seen = 0; seen < UCT_XNS_POOL_PAGES; seen += count + 1) {
+        for (count = 0; (count * UCT_XNS_PAGE < max) &&
+                        (start + count < UCT_XNS_POOL_PAGES) &&
+                        uct_xns_page_is_free(&pool->pages[start + count]);
+             ++count) {
+        }
+
+        if (count * UCT_XNS_PAGE >= min) {
+            pool->cursor = start;
+            return xns_min(max, count * UCT_XNS_PAGE);
+        }
+
+        start = (start + count + 1 < UCT_XNS_POOL_PAGES) ? (start + count + 1)
+                                                         : 0;
+    }
+
+    return 0;
+}
+
+static void uct_xns_pool_mark(uct_xns_pool_t *pool, unsigned first,
+                              size_t length, uct_xns_page_t state)
+{
+    for (unsigned i = 0; i < uct_xns_pool_pages(length); ++i) {
+        pool->pages[first + i] = state;
+    }
+}
+
+static void uct_xns_pool_advance(uct_xns_pool_t *pool, size_t length,
+                                 uct_xns_page_t state)
+{
+    uct_xns_pool_mark(pool, pool->cursor, length, state);
+    pool->cursor =
+            (pool->cursor + uct_xns_pool_pages(length)) % UCT_XNS_POOL_PAGES;
+}
+
+void uct_xns_pool_take(uct_xns_pool_t *pool, size_t length)
+{
+    uct_xns_pool_advance(pool, length, (uct_xns_page_t){.taken = true});
+}
+
+void uct_xns_pool_give(uct_xns_pool_t *pool, uint32_t offset, size_t length)
+{
+    uct_xns_pool_mark(pool, offset / UCT_XNS_PAGE, length, (uct_xns_page_t){0});
+}
+
+void uct_xns_pool_lend(uct_xns_pool_t *pool, size_t length,
+                       uct_xns_ring_writer_t *borrower)
+{
+    uct_xns_pool_advance(pool, length,
+                         (uct_xns_page_t){borrower, borrower->head, false});
+}
+
+void uct_xns_pool_recall(uct_xns_pool_t *pool,
+                         const uct_xns_ring_writer_t *borrower)
+{
+    for (unsigned i = 0; i < UCT_XNS_POOL_PAGES; ++i) {
+        if (pool->pages[i].borrower == borrower) {
+            pool->pages[i].borrower = NULL;
+        }
+    }
+}
