@@ -50,7 +50,6 @@ xns_probe_LDADD      = libxns_survey.la
 xns_probe_LDFLAGS    = -Wl,--wrap=__libc_start_main \
                        -Wl,--push-state,--no-as-needed,-l:libdl.so.2,--pop-state
 xns_probe_SOURCES    = \
-	src/tools/doctor/probe/glibc.h \
 	src/tools/doctor/probe/libraries.c \
 	src/tools/doctor/probe/main.c \
 	src/tools/doctor/probe/mechanisms.c \

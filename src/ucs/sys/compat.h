@@ -24,6 +24,9 @@
 #define XNS_GLIBC_BASE "GLIBC_2.17"
 #endif
 
+#define XNS_OLDEST_GLIBC(_name) \
+    __asm__(".symver " #_name ", " #_name "@" XNS_GLIBC_BASE)
+
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>

@@ -16,8 +16,8 @@
  */
 #pragma weak dlopen
 #pragma weak dlsym
-__asm__(".symver dlopen, dlopen@" XNS_GLIBC_BASE);
-__asm__(".symver dlsym, dlsym@" XNS_GLIBC_BASE);
+XNS_OLDEST_GLIBC(dlopen);
+XNS_OLDEST_GLIBC(dlsym);
 
 #define UCT_HOST_IMPORT(_field, _name) \
     { \

@@ -5,7 +5,6 @@
 #include "config.h"
 #include "ucs/sys/compat.h"
 
-#include "glibc.h"
 #include "probe.h"
 
 #include <dlfcn.h>

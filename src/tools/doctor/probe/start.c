@@ -7,8 +7,8 @@
  */
 
 #include "config.h"
+#include "ucs/sys/compat.h"
 
-#include "glibc.h"
 
 #define XNS_START_PARAMETERS \
     void *main_function, int argc, char **argv, void *init, void *fini, \

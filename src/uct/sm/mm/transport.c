@@ -47,9 +47,9 @@ static void uct_xns_iface_query_caps(uct_iface_attr_t *attr)
     attr->cap.am.max_short = UCT_XNS_MAX_AM;
     attr->cap.am.max_bcopy = UCT_XNS_MAX_AM;
     attr->cap.am.max_zcopy = attr->cap.am.max_hdr = UCT_XNS_MAX_AM;
-    attr->cap.am.max_iov                          = SIZE_MAX;
-    attr->cap.am.opt_zcopy_align                  = 1;
-    attr->cap.am.align_mtu                        = 1;
+    attr->cap.am.max_iov         = 16; /* UCP puts as many on its stack */
+    attr->cap.am.opt_zcopy_align = 1;
+    attr->cap.am.align_mtu       = 1;
 
     attr->cap.put.max_short = attr->cap.get.max_short = UCT_XNS_MAX_RMA_COPY;
     attr->cap.put.max_bcopy = attr->cap.get.max_bcopy = UCT_XNS_MAX_RMA_COPY;
