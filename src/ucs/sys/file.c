@@ -16,6 +16,13 @@
 
 #define XNS_OPEN_FLAGS (O_RDWR | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC)
 
+/* What a thread was, before it became a directory's owner */
+typedef struct {
+    bool is_other;
+    uid_t fsuid;
+    uint64_t signals;
+} xns_self_t;
+
 /* Held from open() until the file is listed, so that fork() misses none. */
 static pthread_mutex_t xns_files_lock = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, xns_file) xns_files;
@@ -38,6 +45,14 @@ static void xns_files_disown(void)
         LIST_REMOVE(file, link);
         close(file->fd);
         file->fd = -1;
+
+        /* Not by mmap(), which UCX hooks with locks that we may have inherited
+         */
+        if (file->parent_only.iov_len > 0) {
+            syscall(SYS_mmap, file->parent_only.iov_base,
+                    file->parent_only.iov_len, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+        }
     }
 
     xns_files_release();
@@ -48,42 +63,40 @@ static void xns_files_disown(void)
  * all threads. If the kernel lets it take the old one back, then this thread
  * does, for file access alone. glibc changes ids by a signal, which must wait.
  */
-static bool xns_become_owner(const xns_dir_t *dir, uint64_t *signals_p)
+static xns_self_t xns_become_owner(const xns_dir_t *dir)
 {
     const uint64_t all = UINT64_MAX;
+    xns_self_t self    = {.is_other = false};
 
-    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, signals_p, sizeof(all));
-    if (geteuid() == dir->owner) {
-        return false;
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, &self.signals, sizeof(all));
+    if (geteuid() != dir->owner) {
+        self.is_other = true;
+        self.fsuid    = setfsuid(dir->owner);
     }
 
-    setfsuid(dir->owner);
-    return true;
+    return self;
 }
 
-static void xns_resume(bool was_other, const uint64_t *signals)
+static void xns_resume(xns_self_t self)
 {
-    int saved_errno = errno;
-
-    if (was_other) {
-        setfsuid(geteuid());
+    if (self.is_other) {
+        setfsuid(self.fsuid);
     }
 
-    syscall(SYS_rt_sigprocmask, SIG_SETMASK, signals, NULL, sizeof(*signals));
-    errno = saved_errno;
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &self.signals, NULL,
+            sizeof(self.signals));
 }
 
 static void xns_file_unlink(const xns_file_t *file)
 {
     char name[XNS_NAME_MAX];
-    uint64_t signals;
-    bool was_other;
+    xns_self_t self;
 
     if (file->created_in != NULL) {
         xns_file_name(file->id, file->kind, name);
-        was_other = xns_become_owner(file->created_in, &signals);
+        self = xns_become_owner(file->created_in);
         unlinkat(file->created_in->fd, name, 0);
-        xns_resume(was_other, &signals);
+        xns_resume(self);
     }
 }
 
@@ -119,14 +132,10 @@ uint64_t xns_random_id(void)
 static int xns_file_open_listed(const xns_dir_t *dir, const char *name,
                                 int flags, xns_file_t *file)
 {
-    uint64_t signals;
-    bool was_other;
     int ret = 0;
 
     xns_files_acquire();
-    was_other = xns_become_owner(dir, &signals);
-    file->fd  = openat(dir->fd, name, XNS_OPEN_FLAGS | flags, 0600);
-    xns_resume(was_other, &signals);
+    file->fd = openat(dir->fd, name, XNS_OPEN_FLAGS | flags, 0600);
     if (file->fd >= 0) {
         LIST_INSERT_HEAD(&xns_files, file, link);
     } else {
@@ -159,7 +168,6 @@ static int xns_file_make(const xns_dir_t *dir, const char *name,
 
 static int xns_file_take_ownership(const xns_dir_t *dir, const xns_file_t *file)
 {
-    bool shared = dir->group != XNS_NO_GROUP;
     struct stat st;
 
     /* Until the lock is ours, a sweep may take the file for dead. */
@@ -172,18 +180,44 @@ static int xns_file_take_ownership(const xns_dir_t *dir, const xns_file_t *file)
         return -EAGAIN;
     }
 
-    if ((shared && (fchown(file->fd, -1, dir->group) < 0)) ||
-        (fchmod(file->fd, shared ? 0660 : 0600) < 0)) {
-        return -errno;
+    return (fchmod(file->fd, 0600) < 0) ? -errno : 0;
+}
+
+static int xns_file_create_as_owner(const xns_dir_t *dir, xns_file_t *file,
+                                    xns_error_t *error)
+{
+    char name[XNS_NAME_MAX];
+    int ret;
+
+    xns_file_name(file->id, file->kind, name);
+    ret = xns_file_make(dir, name, file);
+    if ((ret == 0) && ((ret = xns_file_take_ownership(dir, file)) < 0)) {
+        xns_file_close(file);
     }
 
-    return 0;
+    if (ret < 0) {
+        errno = (ret == -EEXIST) ? EAGAIN : -ret;
+        return xns_error_set(error, errno, "cannot create a file in '%s': %m",
+                             dir->path);
+    }
+
+    if ((dir->group != XNS_NO_GROUP) &&
+        ((fchown(file->fd, -1, dir->group) < 0) ||
+         (fchmod(file->fd, 0660) < 0))) {
+        ret = xns_error_set(error, errno,
+                            "cannot give a file in '%s' to group %u, which we "
+                            "must be in: %m",
+                            dir->path, dir->group);
+        xns_file_close(file);
+    }
+
+    return ret;
 }
 
 int xns_file_create(const xns_dir_t *dir, uint64_t id, xns_file_kind_t kind,
                     xns_file_t *file, xns_error_t *error)
 {
-    char name[XNS_NAME_MAX];
+    xns_self_t self;
     int ret;
 
     if (dir->fs_kind == XNS_FS_NETWORK) {
@@ -193,39 +227,32 @@ int xns_file_create(const xns_dir_t *dir, uint64_t id, xns_file_kind_t kind,
     }
 
     *file = (xns_file_t){.id = id, .kind = kind, .created_in = dir};
-    xns_file_name(id, kind, name);
-
-    ret = xns_file_make(dir, name, file);
-    if (ret == 0) {
-        ret = xns_file_take_ownership(dir, file);
-        if (ret == 0) {
-            return 0;
-        }
-        xns_file_close(file);
-    }
-
-    errno = (ret == -EEXIST) ? EAGAIN : -ret;
-    return xns_error_set(error, errno, "cannot create a file in '%s': %m",
-                         dir->path);
+    self  = xns_become_owner(dir);
+    ret   = xns_file_create_as_owner(dir, file, error);
+    xns_resume(self);
+    return ret;
 }
 
-/* Owners outside our user namespace all read as the overflow uid, which may be
- * ours too; but then only the true owner can have opened a file of mode 0600.
- */
-static bool xns_file_is_trusted(const xns_dir_t *dir, const struct stat *st)
+static bool xns_file_is_trusted(const xns_dir_t *dir, int fd,
+                                const struct stat *st)
 {
-    bool group_access = (st->st_mode & S_IRWXG) != 0;
-
     if (st->st_mode & S_IRWXO) {
         return false;
     }
 
-    return (st->st_uid == dir->owner) ||
-           (group_access && (st->st_gid == dir->group));
+    if ((st->st_mode & S_IRWXG) && (st->st_gid == dir->group)) {
+        return true;
+    }
+
+    /* Owners outside our user namespace all read as the overflow uid, which may
+     * be ours too. But only the true owner may set O_NOATIME. */
+    return (st->st_uid == dir->owner) &&
+           (fcntl(fd, F_SETFL, O_NONBLOCK | O_NOATIME) == 0);
 }
 
-int xns_file_open(const xns_dir_t *dir, uint64_t id, xns_file_kind_t kind,
-                  xns_file_t *file, xns_error_t *error)
+static int xns_file_open_as_owner(const xns_dir_t *dir, uint64_t id,
+                                  xns_file_kind_t kind, xns_file_t *file,
+                                  xns_error_t *error)
 {
     mode_t type = (kind == XNS_FILE_FIFO) ? S_IFIFO : S_IFREG;
     char name[XNS_NAME_MAX];
@@ -248,7 +275,7 @@ int xns_file_open(const xns_dir_t *dir, uint64_t id, xns_file_kind_t kind,
     if ((xns_fstat(file->fd, &st) < 0) || ((st.st_mode & S_IFMT) != type)) {
         ret = xns_error_set(error, EINVAL, "%s/%s is of the wrong file type",
                             dir->path, name);
-    } else if (!xns_file_is_trusted(dir, &st)) {
+    } else if (!xns_file_is_trusted(dir, file->fd, &st)) {
         ret = xns_error_set(error, EACCES,
                             "%s/%s has another owner or is open to all "
                             "(uid %u, mode %03o; we are uid %u)",
@@ -260,6 +287,16 @@ int xns_file_open(const xns_dir_t *dir, uint64_t id, xns_file_kind_t kind,
         xns_file_close(file);
     }
 
+    return ret;
+}
+
+int xns_file_open(const xns_dir_t *dir, uint64_t id, xns_file_kind_t kind,
+                  xns_file_t *file, xns_error_t *error)
+{
+    xns_self_t self = xns_become_owner(dir);
+    int ret         = xns_file_open_as_owner(dir, id, kind, file, error);
+
+    xns_resume(self);
     return ret;
 }
 
@@ -290,13 +327,20 @@ int xns_file_resize(const xns_file_t *file, size_t length)
 
 int xns_file_reserve(const xns_file_t *file, size_t offset, size_t length)
 {
-    int ret;
+    /* posix_fallocate() may fall back on writing, over a peer's data. */
+    while (fallocate(file->fd, 0, offset, length) < 0) {
+        if (errno != EINTR) {
+            return -errno;
+        }
+    }
 
-    do {
-        ret = posix_fallocate(file->fd, offset, length);
-    } while (ret == EINTR);
+    return 0;
+}
 
-    return -ret;
+bool xns_file_release(const xns_file_t *file, size_t offset, size_t length)
+{
+    return fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                     offset, length) == 0;
 }
 
 int xns_file_map(const xns_dir_t *dir, const xns_file_t *file, size_t offset,

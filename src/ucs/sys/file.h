@@ -16,6 +16,7 @@
 
 #include <stddef.h>
 #include <sys/queue.h>
+#include <sys/uio.h>
 
 #define XNS_LOCK_OWNER 0
 
@@ -24,6 +25,7 @@ typedef struct xns_file {
     uint64_t id;
     xns_file_kind_t kind;
     const xns_dir_t *created_in; /* NULL for a peer's file */
+    struct iovec parent_only;    /* A mapping that a forked child gets blank */
     LIST_ENTRY(xns_file) link;
 } xns_file_t;
 
@@ -48,6 +50,9 @@ int xns_file_resize(const xns_file_t *file, size_t length);
 
 /** Back a range with memory, so that touching it cannot raise SIGBUS. */
 int xns_file_reserve(const xns_file_t *file, size_t offset, size_t length);
+
+/** Give the memory of a range back, leaving zeroes, if the file system can. */
+bool xns_file_release(const xns_file_t *file, size_t offset, size_t length);
 
 /**
  * Map a range of a file in @a dir, replacing what is at *address_p unless that

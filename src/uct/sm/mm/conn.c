@@ -43,76 +43,112 @@ static int uct_xns_conn_check_header(uct_xns_conn_t *conn,
     return 0;
 }
 
-/* The kernel settles a race for a slot, and lets go of it if we die. A slot
- * whose sender has gone is unlocked before its messages are delivered. */
-static int uct_xns_conn_lock_slot(uct_xns_conn_t *conn, xns_error_t *error)
+/* The lock keeps the peer from freeing the slot, until we close it or die. */
+static int uct_xns_conn_try_slot(uct_xns_conn_t *conn, const xns_file_t *file,
+                                 int slot)
 {
-    const uint64_t *senders = conn->header->senders;
+    const uint64_t id = conn->home->id;
+    int ret;
 
-    for (unsigned slot = 0; slot < UCT_XNS_MAX_LINKS; ++slot) {
-        if ((xns_load(&senders[slot]) != 0) ||
-            !xns_file_lock(&conn->fifo, UCT_XNS_LINK_LOCK(slot))) {
-            continue;
-        }
+    if (!xns_file_lock(&conn->fifo, UCT_XNS_LINK_LOCK(slot))) {
+        return (errno == EAGAIN) ? -EAGAIN : -errno;
+    }
 
-        if (xns_load_acquire(&senders[slot]) == 0) { /* SLOT */
-            conn->slot = slot;
-            return 0;
-        }
+    ret = xns_file_reserve(file, uct_xns_link_offset(slot),
+                           sizeof(uct_xns_link_t));
+    if ((ret == 0) && (xns_load_acquire(&conn->header->senders[slot]) != id) &&
+        ((uct_xns_find_sender(conn->header, id, 0) >= 0) ||
+         !uct_xns_claim_slot(conn->header, slot, id))) {
+        ret = -EAGAIN;
+    }
 
+    if (ret < 0) {
         xns_file_unlock(&conn->fifo, UCT_XNS_LINK_LOCK(slot));
     }
 
-    return xns_error_set(error, EMLINK, "it has %d senders already",
-                         UCT_XNS_MAX_LINKS);
+    return ret;
 }
 
-static int uct_xns_conn_claim_link(uct_xns_conn_t *conn,
-                                   const uct_xns_home_t *home,
-                                   const xns_file_t *file, xns_error_t *error)
+/* The slot that the peer has promised us, or else a free one */
+static int uct_xns_conn_take_slot(uct_xns_conn_t *conn, const xns_file_t *file)
+{
+    int free_slot = -1;
+    int slot, ret;
+
+    for (int tries = 0; tries < UCT_XNS_MAX_LINKS; ++tries) {
+        slot = uct_xns_find_sender(conn->header, conn->home->id, 0);
+        if (slot < 0) {
+            slot = free_slot =
+                    uct_xns_find_sender(conn->header, 0, free_slot + 1);
+        }
+
+        if (slot < 0) {
+            break;
+        }
+
+        ret = uct_xns_conn_try_slot(conn, file, slot);
+        if (ret != -EAGAIN) {
+            conn->slot = slot;
+            return ret;
+        }
+    }
+
+    return -EMLINK;
+}
+
+static int uct_xns_conn_claim_links(uct_xns_conn_t *conn,
+                                    const xns_file_t *file, xns_error_t *error)
 {
     void *address = NULL;
-    size_t offset, skew;
+    size_t skew;
     int ret;
 
-    ret = uct_xns_conn_lock_slot(conn, error);
-    if (ret < 0) {
-        return ret;
+    ret = uct_xns_conn_take_slot(conn, file);
+    if (ret == 0) {
+        /* So that the peer knows of the slot, even if we never send */
+        uct_xns_bell_ring(conn->header, conn->slot);
+        ret = uct_xns_home_promise(conn->home, file->id, &conn->promised_slot);
     }
 
-    offset = uct_xns_link_offset(conn->slot);
-    skew   = uct_xns_link_skew(conn->slot);
-    ret    = xns_file_map(&home->dir, file, offset - skew,
-                          skew + sizeof(uct_xns_link_t), &address, error);
-    if (ret < 0) {
-        return ret;
+    /* A peer that makes no progress leaves it to its thread to free slots. */
+    if (conn->slot >= UCT_XNS_FEW_LINKS) {
+        uct_xns_conn_kick(conn);
     }
 
-    ret = xns_file_reserve(file, offset, sizeof(uct_xns_link_t));
-    if (ret < 0) {
-        munmap(address, skew + sizeof(uct_xns_link_t));
+    if (ret == -EMLINK) {
+        return xns_error_set(error, EMLINK, "one of us has %d senders already",
+                             UCT_XNS_MAX_LINKS);
+    } else if (ret < 0) {
         errno = -ret;
-        return xns_error_set(error, errno,
-                             "cannot reserve %zu KB for it in '%s': %m",
-                             sizeof(uct_xns_link_t) / 1024, home->dir.path);
+        return xns_error_set(
+                error, errno, "cannot reserve %zu KB each way in '%s': %m",
+                sizeof(uct_xns_link_t) / 1024, conn->home->dir.path);
     }
 
-    conn->ring.link = (uct_xns_link_t *)((char *)address + skew);
-    xns_store_release(&conn->header->senders[conn->slot], home->id); /* SLOT */
+    skew = uct_xns_link_skew(conn->slot);
+    ret  = xns_file_map(&conn->home->dir, file,
+                        uct_xns_link_offset(conn->slot) - skew,
+                        skew + sizeof(uct_xns_link_t), &address, error);
+    if (ret < 0) {
+        uct_xns_home_end_promise(conn->home, conn->promised_slot);
+        return ret;
+    }
 
-    /* So that the peer knows of the slot, to free it, even if we never send */
-    uct_xns_bell_ring(conn->header, conn->slot);
+    /* A child that sent here would take the place of our next message. */
+    conn->fifo.parent_only =
+            (struct iovec){address, skew + sizeof(uct_xns_link_t)};
+    conn->ring.link = (uct_xns_link_t *)((char *)address + skew);
     return 0;
 }
 
-int uct_xns_conn_open(uct_xns_conn_t *conn, const uct_xns_home_t *home,
-                      uint64_t id, xns_error_t *error)
+int uct_xns_conn_open(uct_xns_conn_t *conn, uct_xns_home_t *home, uint64_t id,
+                      xns_error_t *error)
 {
     void *header = NULL;
     xns_file_t file;
     int ret;
 
-    memset(conn, 0, sizeof(*conn));
+    *conn = (uct_xns_conn_t){.home = home};
 
     ret = xns_file_open(&home->dir, id, XNS_FILE_SEGMENT, &file, error);
     if (ret < 0) {
@@ -138,7 +174,7 @@ int uct_xns_conn_open(uct_xns_conn_t *conn, const uct_xns_home_t *home,
     conn->header = header;
     ret          = uct_xns_conn_check_header(conn, home, id, error);
     if (ret == 0) {
-        ret = uct_xns_conn_claim_link(conn, home, &file, error);
+        ret = uct_xns_conn_claim_links(conn, &file, error);
     }
 
     if (ret == 0) {
@@ -155,11 +191,10 @@ out:
 
 void uct_xns_conn_close(uct_xns_conn_t *conn)
 {
-    size_t skew = uct_xns_link_skew(conn->slot);
-
-    munmap((char *)conn->ring.link - skew, skew + sizeof(uct_xns_link_t));
-    munmap(conn->header, sizeof(*conn->header));
     xns_file_close(&conn->fifo);
+    munmap(conn->fifo.parent_only.iov_base, conn->fifo.parent_only.iov_len);
+    munmap(conn->header, sizeof(*conn->header));
+    uct_xns_home_end_promise(conn->home, conn->promised_slot);
 }
 
 void uct_xns_conn_kick(uct_xns_conn_t *conn)

@@ -14,16 +14,19 @@ typedef struct {
     uct_xns_header_t *header;
     unsigned slot;
     unsigned methods_used;
+    uct_xns_home_t *home;
+    int promised_slot;     /* Of ours, for the way back */
     xns_file_t fifo;       /* Wakes the peer, and holds our lock on the slot */
     uct_xns_owner_t owner; /* As it was at connect */
 } uct_xns_conn_t;
 
 /**
- * Prove that the interface @a id is reachable, by taking all that sending to it
- * needs. Returns 0 or -errno: -ENOENT if it has no file, -ESRCH if it is dead.
+ * Prove that the interface @a id is reachable, by taking all that sending both
+ * ways needs. Returns 0 or -errno: -ENOENT if it has no file, -ESRCH if it is
+ * dead.
  */
-int uct_xns_conn_open(uct_xns_conn_t *conn, const uct_xns_home_t *home,
-                      uint64_t id, xns_error_t *error);
+int uct_xns_conn_open(uct_xns_conn_t *conn, uct_xns_home_t *home, uint64_t id,
+                      xns_error_t *error);
 
 /** The peer still delivers what has been sent. */
 void uct_xns_conn_close(uct_xns_conn_t *conn);

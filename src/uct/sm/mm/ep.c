@@ -103,6 +103,11 @@ ucs_status_t uct_xns_ep_check(uct_ep_h tl_ep, unsigned flags,
 
 ucs_status_t uct_xns_ep_starve(uct_xns_ep_t *ep, uct_xns_need_t need)
 {
+    /* In a forked child, nothing will ever drain. */
+    if (xns_file_is_inherited(&ep->peer->conn.fifo)) {
+        return UCS_ERR_CONNECTION_RESET;
+    }
+
     ep->need = need;
     ep->peer->ring_full |= need == UCT_XNS_NEEDS_RING;
     uct_xns_peer_set_busy(&uct_xns_ep_iface(ep)->peers, ep->peer);
@@ -260,7 +265,8 @@ ucs_status_t uct_xns_ep_flush(uct_ep_h tl_ep, unsigned flags,
     ucs_status_t status;
     uct_xns_op_t *op;
 
-    if (flags & UCT_FLUSH_FLAG_CANCEL) {
+    if ((flags & UCT_FLUSH_FLAG_CANCEL) ||
+        xns_file_is_inherited(&ep->peer->conn.fifo)) {
         uct_xns_bulk_cancel(&ep->peer->bulk, &ep->issuer, UCS_ERR_CANCELED);
         return UCS_OK;
     }

@@ -202,14 +202,65 @@ uct_xns_link_t *uct_xns_home_link(uct_xns_home_t *home, unsigned slot)
     return &home->segment->links[slot];
 }
 
-bool uct_xns_home_sender_is_alive(const uct_xns_home_t *home, unsigned slot)
+int uct_xns_home_promise(uct_xns_home_t *home, uint64_t id, int *slot_p)
 {
-    return xns_file_is_locked(&home->fifo, UCT_XNS_LINK_LOCK(slot));
+    uct_xns_header_t *header = &home->segment->header;
+    int slot, ret;
+
+    *slot_p = -1;
+    while (uct_xns_find_sender(header, id, 0) < 0) {
+        slot = uct_xns_find_sender(header, 0, 0);
+        if (slot < 0) {
+            return -EMLINK;
+        }
+
+        ret = xns_file_reserve(&home->file, uct_xns_link_offset(slot),
+                               sizeof(uct_xns_link_t));
+        if (ret < 0) {
+            return ret;
+        }
+
+        /* The peer may be connecting too, and a second link would be waste. */
+        xns_store(&home->promised[slot], true);
+        if ((uct_xns_find_sender(header, id, 0) < 0) &&
+            uct_xns_claim_slot(header, slot, id)) {
+            *slot_p = slot;
+            break;
+        }
+        uct_xns_home_end_promise(home, slot);
+    }
+
+    return 0;
 }
 
-void uct_xns_home_free_link(uct_xns_home_t *home, unsigned slot)
+void uct_xns_home_end_promise(uct_xns_home_t *home, int slot)
 {
+    if (slot >= 0) {
+        xns_store(&home->promised[slot], false);
+    }
+}
+
+bool uct_xns_home_sender_is_alive(const uct_xns_home_t *home, unsigned slot)
+{
+    return xns_load(&home->promised[slot]) ||
+           xns_file_is_locked(&home->fifo, UCT_XNS_LINK_LOCK(slot));
+}
+
+bool uct_xns_home_free_link(uct_xns_home_t *home, unsigned slot)
+{
+    if (!xns_file_lock(&home->fifo, UCT_XNS_LINK_LOCK(slot))) {
+        return false;
+    }
+
+    /* Where pages are larger than 4 KB, the kernel clears the part pages. */
+    if (!xns_file_release(&home->file, uct_xns_link_offset(slot),
+                          sizeof(uct_xns_link_t))) {
+        memset(&home->segment->links[slot], 0, sizeof(uct_xns_link_t));
+    }
+
     uct_xns_home_unmap_pool(home, slot);
-    memset(&home->segment->links[slot], 0, sizeof(uct_xns_link_t));
+    xns_store(&home->reserved[slot], false);
     xns_store_release(&home->segment->header.senders[slot], 0); /* SLOT */
+    xns_file_unlock(&home->fifo, UCT_XNS_LINK_LOCK(slot));
+    return true;
 }

@@ -10,6 +10,9 @@
 #include "ucs/sys/file.h"
 #include "wire.h"
 
+/* Up to so many, dead links may wait for the owner's next progress. */
+#define UCT_XNS_FEW_LINKS 16
+
 typedef struct {
     uct_xns_segment_t *segment;
     uint64_t id;
@@ -18,6 +21,7 @@ typedef struct {
     xns_file_t file;
     xns_file_t fifo;
     bool reserved[UCT_XNS_MAX_LINKS];
+    bool promised[UCT_XNS_MAX_LINKS];
     bool tried_pool[UCT_XNS_MAX_LINKS];
     uct_xns_segment_t *senders[UCT_XNS_MAX_LINKS]; /* Header and pool only */
 } uct_xns_home_t;
@@ -46,11 +50,39 @@ static inline void *uct_xns_home_in_pool(uct_xns_home_t *home, unsigned slot,
                    : NULL;
 }
 
-/** Whether the sender of a link still has it open. */
+/**
+ * Keep a link for the interface @a id, unless it has one: UCP aborts if a peer
+ * that we reach cannot reach us. Sets the slot, or -1. Returns 0 or -errno.
+ */
+int uct_xns_home_promise(uct_xns_home_t *home, uint64_t id, int *slot_p);
+
+void uct_xns_home_end_promise(uct_xns_home_t *home, int slot);
+
+/** Whether the sender of a link has it open, or may yet open it. */
 bool uct_xns_home_sender_is_alive(const uct_xns_home_t *home, unsigned slot);
 
-/** Make the slot of a sender that has gone as good as new. */
-void uct_xns_home_free_link(uct_xns_home_t *home, unsigned slot);
+/** Make the slot of a sender that has gone as good as new, if it can be now. */
+bool uct_xns_home_free_link(uct_xns_home_t *home, unsigned slot);
+
+/** The first slot from @a slot on that holds @a id, or -1. */
+static inline int uct_xns_find_sender(const uct_xns_header_t *header,
+                                      uint64_t id, int slot)
+{
+    for (; slot < UCT_XNS_MAX_LINKS; ++slot) {
+        if (xns_load_acquire(&header->senders[slot]) == id) { /* SLOT */
+            return slot;
+        }
+    }
+
+    return -1;
+}
+
+static inline bool uct_xns_claim_slot(uct_xns_header_t *header, int slot,
+                                      uint64_t id)
+{
+    return __sync_bool_compare_and_swap(&header->senders[slot], 0,
+                                        id); /* SLOT */
+}
 
 static inline size_t uct_xns_link_offset(unsigned slot)
 {

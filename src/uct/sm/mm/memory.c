@@ -153,15 +153,14 @@ void uct_xns_memory_free(uct_xns_memory_t *memory)
     /* The pages go back now, however long peers keep them mapped. */
     if (uct_xns_memory_is_ours_to_share(memory)) {
         uct_xns_memory_withdraw(memory);
-        fallocate(memory->file.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                  UCT_XNS_MEMORY_OFFSET, memory->length);
+        xns_file_release(&memory->file, UCT_XNS_MEMORY_OFFSET, memory->length);
     }
 
     munmap(memory->address, memory->length);
     uct_xns_memory_abandon(memory);
 }
 
-int uct_xns_memory_grant(uct_xns_memory_t *memory, uint64_t key)
+int uct_xns_memory_grant(uct_xns_memory_t *memory, uint64_t value)
 {
     if (!uct_xns_memory_is_ours_to_share(memory)) {
         return -1;
@@ -169,7 +168,7 @@ int uct_xns_memory_grant(uct_xns_memory_t *memory, uint64_t key)
 
     for (int grant = 0; grant < UCT_XNS_GRANTS; ++grant) {
         if (xns_load(&memory->header->grants[grant]) == 0) {
-            xns_store(&memory->header->grants[grant], key);
+            xns_store(&memory->header->grants[grant], value);
             return grant;
         }
     }

@@ -17,20 +17,30 @@
 /* An allocation that nobody holds a key to stays mapped this long. */
 #define UCT_XNS_ATTACHMENT_NS 1000000000
 
+/* Connect back at once, while it can be done: by the time that UCP asks, the
+ * files may have been wiped, and it aborts on a peer that is reached one way.
+ */
+static void uct_xns_iface_hear_of(void *arg, uint64_t id, bool broken)
+{
+    uct_xns_peers_t *peers = arg;
+
+    if (broken) {
+        uct_xns_peers_lose_id(peers, id, UCS_ERR_CONNECTION_RESET);
+    } else {
+        uct_xns_peers_connect(peers, id, NULL, NULL, NULL);
+    }
+}
+
 static void __attribute__((noinline)) uct_xns_iface_tick(uct_xns_iface_t *iface)
 {
-    unsigned fresh = iface->rx.new_links + xns_load(&iface->peers.new_peers);
+    unsigned fresh = iface->rx.news + xns_load(&iface->peers.new_peers);
     uint64_t now   = xns_time_ns();
 
     iface->tick_in = UCT_XNS_TICK_CALLS;
     uct_xns_peers_settle(&iface->peers);
     uct_xns_rx_tick(&iface->rx);
 
-    if (iface->rx.damaged_sender != 0) {
-        uct_xns_peers_lose_id(&iface->peers, iface->rx.damaged_sender,
-                              UCS_ERR_CONNECTION_RESET);
-        iface->rx.damaged_sender = 0;
-    }
+    uct_xns_rx_tell_news(&iface->rx, uct_xns_iface_hear_of, &iface->peers);
 
     if ((fresh > 0) || (now >= iface->reap_ns)) {
         iface->reap_ns = now + UCT_XNS_REAP_NS;
@@ -74,7 +84,7 @@ static unsigned uct_xns_iface_progress(uct_iface_h tl_iface)
         count += uct_xns_iface_progress_peers(iface);
     }
 
-    if (xns_unlikely(iface->tick_in-- == 0)) {
+    if (xns_unlikely((iface->tick_in-- == 0) || (iface->rx.news > 0))) {
         uct_xns_iface_tick(iface);
     }
 
@@ -146,7 +156,7 @@ static ucs_status_t uct_xns_iface_event_arm(uct_iface_h tl_iface,
     }
 
     /* A program that sleeps may take long to make that many calls. */
-    if (iface->rx.new_links + xns_load(&iface->peers.new_peers) > 0) {
+    if (xns_load(&iface->peers.new_peers) > 0) {
         iface->tick_in = 0;
     }
 

@@ -103,10 +103,14 @@ uct_xns_region_t *uct_xns_region_add(uct_xns_regions_t *regions, void *address,
             .length  = length,
             .access  = access};
 
-    memory            = uct_xns_memory_of(regions, address, length);
-    region->grant     = (memory != NULL)
-                                ? uct_xns_memory_grant(memory, region->info.key)
-                                : -1;
+    memory = uct_xns_memory_of(regions, address, length);
+    region->grant =
+            (memory != NULL)
+                    ? uct_xns_memory_grant(memory,
+                                           uct_xns_grant_of(region->info.key,
+                                                            (uintptr_t)address,
+                                                            length, access))
+                    : -1;
     region->granted   = (region->grant >= 0) ? memory : NULL;
     region->allocated = allocated;
 

@@ -4,6 +4,7 @@
 #include "ucs/sys/compat.h"
 
 #include "responder.h"
+#include "ring.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -16,7 +17,7 @@
  * likely shares a core with the program. */
 #define UCT_XNS_LINGER_NS 10000
 
-/* Neither side ever waits for this lock: the holder is doing the same work. */
+/* To serve, neither side waits for this lock: the holder does the same work. */
 static bool uct_xns_responder_trylock(uct_xns_responder_t *responder)
 {
     return !__atomic_test_and_set(&responder->locked, __ATOMIC_ACQUIRE);
@@ -43,16 +44,80 @@ unsigned uct_xns_responder_serve(uct_xns_responder_t *responder, unsigned slot)
     return count;
 }
 
-bool uct_xns_responder_free_link(uct_xns_responder_t *responder, unsigned slot)
+uct_xns_link_t *uct_xns_responder_adopt(uct_xns_responder_t *responder,
+                                        unsigned slot)
 {
-    if (!uct_xns_responder_trylock(responder)) {
+    uct_xns_link_t *link;
+
+    while (!uct_xns_responder_trylock(responder)) {
+        sched_yield();
+    }
+
+    link                     = uct_xns_home_link(responder->home, slot);
+    responder->adopted[slot] = link != NULL;
+    uct_xns_responder_unlock(responder);
+    return link;
+}
+
+static bool uct_xns_responder_free_locked(uct_xns_responder_t *responder,
+                                          unsigned slot)
+{
+    if (!uct_xns_home_free_link(responder->home, slot)) {
         return false;
     }
 
     responder->clients[slot] = (uct_xns_client_t){0};
-    uct_xns_home_free_link(responder->home, slot);
-    uct_xns_responder_unlock(responder);
+    responder->adopted[slot] = false;
     return true;
+}
+
+bool uct_xns_responder_free_link(uct_xns_responder_t *responder, unsigned slot)
+{
+    bool freed;
+
+    if (!uct_xns_responder_trylock(responder)) {
+        return false;
+    }
+
+    freed = uct_xns_responder_free_locked(responder, slot);
+    uct_xns_responder_unlock(responder);
+    return freed;
+}
+
+static uct_xns_link_t *uct_xns_responder_stray(uct_xns_responder_t *responder,
+                                               unsigned slot)
+{
+    return responder->adopted[slot] ? NULL
+                                    : uct_xns_home_link(responder->home, slot);
+}
+
+/* One-sided clients may come and go while the worker sleeps or computes. */
+static void uct_xns_responder_sweep(uct_xns_responder_t *responder)
+{
+    unsigned strays = 0;
+    uct_xns_record_t record;
+
+    for (unsigned slot = 0; slot < UCT_XNS_MAX_LINKS; ++slot) {
+        strays += uct_xns_responder_stray(responder, slot) != NULL;
+    }
+
+    responder->strays = xns_min(responder->strays, strays);
+    if (strays < responder->strays + UCT_XNS_FEW_LINKS) {
+        return;
+    }
+
+    for (unsigned slot = 0; slot < UCT_XNS_MAX_LINKS; ++slot) {
+        uct_xns_ring_reader_t ring = {uct_xns_responder_stray(responder, slot),
+                                      0};
+
+        strays -= (ring.link != NULL) &&
+                  !uct_xns_home_sender_is_alive(responder->home, slot) &&
+                  (uct_xns_ring_peek(&ring, &record) == NULL) &&
+                  !uct_xns_client_waits(&responder->clients[slot], ring.link) &&
+                  uct_xns_responder_free_locked(responder, slot);
+    }
+
+    responder->strays = strays;
 }
 
 static unsigned uct_xns_responder_serve_classes(uct_xns_responder_t *responder,
@@ -106,6 +171,10 @@ static void *uct_xns_responder_main(void *arg)
         syscall(SYS_futex, &responder->home->segment->header.kick, FUTEX_WAIT,
                 0, NULL, NULL, 0);
         uct_xns_responder_linger(responder);
+        if (uct_xns_responder_trylock(responder)) {
+            uct_xns_responder_sweep(responder);
+            uct_xns_responder_unlock(responder);
+        }
     }
 
     return NULL;

@@ -19,6 +19,8 @@ typedef struct {
     bool locked;
     bool stopping;
     pthread_t thread;
+    unsigned strays; /* Links not adopted, that the last sweep left */
+    bool adopted[UCT_XNS_MAX_LINKS];
     uct_xns_client_t clients[UCT_XNS_MAX_LINKS];
 } uct_xns_responder_t;
 
@@ -30,6 +32,13 @@ void uct_xns_responder_stop(uct_xns_responder_t *responder);
 
 /** Serve a slot from progress. Returns how many requests were answered. */
 unsigned uct_xns_responder_serve(uct_xns_responder_t *responder, unsigned slot);
+
+/**
+ * The link in a slot, or NULL. From now on only progress frees it; links that
+ * it has not come to see, the thread may.
+ */
+uct_xns_link_t *uct_xns_responder_adopt(uct_xns_responder_t *responder,
+                                        unsigned slot);
 
 /** Free the slot of a sender that has gone. Fails while the thread is busy. */
 bool uct_xns_responder_free_link(uct_xns_responder_t *responder, unsigned slot);

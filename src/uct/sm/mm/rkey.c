@@ -14,11 +14,12 @@ static void uct_xns_rkey_attach(uct_xns_rkey_t *rkey,
     uct_xns_attachment_t *attachment = uct_xns_md_attach(packed->memory_id);
 
     rkey->attachment = attachment;
-    if ((attachment != NULL) && (packed->key != 0) &&
-        (packed->grant < UCT_XNS_GRANTS) &&
+    if ((attachment != NULL) && (packed->grant < UCT_XNS_GRANTS) &&
         uct_xns_range_holds(attachment->address, attachment->length,
                             packed->address, packed->length)) {
         rkey->grant    = &attachment->header->grants[packed->grant];
+        rkey->granted  = uct_xns_grant_of(packed->key, packed->address,
+                                          packed->length, packed->access);
         rkey->to_local = (uintptr_t)attachment->data - attachment->address;
         for (uct_xns_opcode_t opcode = UCT_XNS_OP_PUT; opcode < UCT_XNS_OP_LAST;
              ++opcode) {

@@ -12,8 +12,9 @@ typedef struct {
     uint64_t key;
     uint64_t address;
     uint64_t mapped[UCT_XNS_OP_LAST]; /* Bytes that each opcode may reach */
-    const uint64_t *grant; /* If any: holds the key while it is valid */
-    uintptr_t to_local;    /* Add it to an address of the owner's */
+    const uint64_t *grant; /* If any: holds the next while it is valid */
+    uint64_t granted;
+    uintptr_t to_local; /* Add it to an address of the owner's */
     uint64_t region_address;
     uct_xns_attachment_t *attachment;
 } uct_xns_rkey_t;
@@ -47,7 +48,7 @@ static inline void *uct_xns_rkey_map(const uct_xns_rkey_t *rkey,
 
     return xns_likely((offset < rkey->mapped[opcode]) &&
                       (length <= rkey->mapped[opcode] - offset) &&
-                      (xns_load(rkey->grant) == rkey->key))
+                      (xns_load(rkey->grant) == rkey->granted))
                    ? (void *)(address + rkey->to_local)
                    : NULL;
 }

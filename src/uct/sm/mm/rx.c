@@ -58,8 +58,9 @@ static void __attribute__((noinline, cold))
 uct_xns_inlink_break(uct_xns_rx_t *rx, uct_xns_inlink_t *inlink)
 {
     uct_host_error("xns: a peer's ring is damaged; closing that connection");
-    inlink->broken     = true;
-    rx->damaged_sender = rx->home->segment->header.senders[inlink->slot];
+    inlink->broken  = true;
+    inlink->is_news = true;
+    ++rx->news;
     xns_store(&inlink->ring.link->ring_ctl.broken, 1);
 }
 
@@ -163,14 +164,15 @@ static uct_xns_inlink_t *uct_xns_rx_inlink(uct_xns_rx_t *rx, unsigned slot)
         return inlink;
     }
 
-    link = uct_xns_home_link(rx->home, slot);
-    if (link == NULL) {
+    if ((xns_load(&rx->home->segment->header.senders[slot]) == 0) ||
+        ((link = uct_xns_responder_adopt(&rx->responder, slot)) == NULL)) {
         return NULL;
     }
 
-    *inlink        = (uct_xns_inlink_t){.ring.link = link, .slot = slot};
+    *inlink = (uct_xns_inlink_t){
+            .ring.link = link, .slot = slot, .is_news = true};
     rx->slot_limit = xns_max(rx->slot_limit, slot + 1);
-    ++rx->new_links;
+    ++rx->news;
     uct_xns_home_map_pool(rx->home, slot);
     return inlink;
 }
@@ -286,11 +288,9 @@ void uct_xns_rx_tick(uct_xns_rx_t *rx)
 
 static void uct_xns_inlink_reap(uct_xns_rx_t *rx, uct_xns_inlink_t *inlink)
 {
-    if (uct_xns_home_sender_is_alive(rx->home, inlink->slot)) {
-        return;
-    }
+    bool alive = uct_xns_home_sender_is_alive(rx->home, inlink->slot);
 
-    if (inlink->hot) {
+    if (inlink->hot && !alive) {
         inlink->heat = 0;
         uct_xns_rx_cool(rx, 0);
     }
@@ -298,14 +298,16 @@ static void uct_xns_inlink_reap(uct_xns_rx_t *rx, uct_xns_inlink_t *inlink)
     /* It may have died between a record and the doorbell. */
     if (uct_xns_inlink_has_work(rx, inlink)) {
         rx->backlog |= uct_xns_bell_bit(inlink->slot);
-    } else if (uct_xns_responder_free_link(&rx->responder, inlink->slot)) {
+    } else if (!alive &&
+               uct_xns_responder_free_link(&rx->responder, inlink->slot)) {
         inlink->ring.link = NULL;
     }
 }
 
 void uct_xns_rx_reap(uct_xns_rx_t *rx, unsigned count)
 {
-    /* One slot more, whose sender may have died before it rang at all */
+    /* One slot more, whose sender may have died before it rang, or never come
+     */
     unsigned limit = xns_min(rx->slot_limit + 1, UCT_XNS_MAX_LINKS);
     uct_xns_inlink_t *inlink;
 
@@ -316,8 +318,23 @@ void uct_xns_rx_reap(uct_xns_rx_t *rx, unsigned count)
             uct_xns_inlink_reap(rx, inlink);
         }
     }
+}
 
-    rx->new_links = 0;
+void uct_xns_rx_tell_news(uct_xns_rx_t *rx,
+                          void (*tell)(void *arg, uint64_t id, bool broken),
+                          void *arg)
+{
+    for (unsigned slot = 0; (slot < rx->slot_limit) && (rx->news > 0); ++slot) {
+        uct_xns_inlink_t *inlink = &rx->inlinks[slot];
+
+        if (inlink->is_news && (inlink->ring.link != NULL)) {
+            inlink->is_news = false;
+            tell(arg, xns_load(&rx->home->segment->header.senders[slot]),
+                 inlink->broken);
+        }
+    }
+
+    rx->news = 0;
 }
 
 bool uct_xns_rx_arm(uct_xns_rx_t *rx)

@@ -21,6 +21,7 @@ typedef struct {
     uct_xns_ring_reader_t ring; /* Its link is NULL while the slot is free */
     uint16_t slot;
     bool broken;
+    bool is_news;
     bool hot;
     bool streak;     /* The last look found a record */
     uint32_t heat;   /* Cold: rings during this waking. Hot: ticks left */
@@ -35,9 +36,8 @@ typedef struct {
     uct_xns_inlink_t *hot[UCT_XNS_MAX_HOT];
     uint64_t sleeps;
     unsigned slot_limit; /* Past the last slot ever used */
-    unsigned new_links;  /* Since the last look for dead ones */
+    unsigned news;       /* Links that are new or newly broken */
     unsigned reap_cursor;
-    uint64_t damaged_sender; /* Id of one whose endpoints should fail, or 0 */
     uct_xns_responder_t responder;
     uct_xns_inlink_t inlinks[UCT_XNS_MAX_LINKS];
 } uct_xns_rx_t;
@@ -56,6 +56,11 @@ void uct_xns_rx_tick(uct_xns_rx_t *rx);
 
 /** Look at the next @a count slots, and free those whose sender has gone. */
 void uct_xns_rx_reap(uct_xns_rx_t *rx, unsigned count);
+
+/** Name the sender of each link that is new or has newly broken. */
+void uct_xns_rx_tell_news(uct_xns_rx_t *rx,
+                          void (*tell)(void *arg, uint64_t id, bool broken),
+                          void *arg);
 
 /** Have the next message make the FIFO readable. False if work is waiting. */
 bool uct_xns_rx_arm(uct_xns_rx_t *rx);

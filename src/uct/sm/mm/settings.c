@@ -115,7 +115,7 @@ static bool uct_xns_parse_group(const char *text, gid_t *group_p)
     number = strtoul(word, &end, 10);
     if (*end == '\0') {
         *group_p = (end == word) ? XNS_NO_GROUP : number;
-        return number < XNS_NO_GROUP;
+        return (number < XNS_NO_GROUP) && (word[0] != '-');
     }
 
     group = getgrnam(word);

@@ -213,7 +213,7 @@ typedef struct {
     uint64_t id;
     uint64_t address; /* In the owner */
     uint64_t length;
-    uint64_t grants[UCT_XNS_GRANTS]; /* Keys that are valid now */
+    uint64_t grants[UCT_XNS_GRANTS]; /* Of the keys that are valid now */
 } uct_xns_memory_header_t;
 
 typedef struct __attribute__((packed)) {
@@ -234,6 +234,20 @@ typedef struct {
     uint64_t length;
     uint64_t access;
 } uct_xns_region_info_t;
+
+/** A key's grant, which is not 0. It covers all that the packed key claims. */
+static inline uint64_t uct_xns_grant_of(uint64_t key, uint64_t address,
+                                        uint64_t length, uint64_t access)
+{
+    const uint64_t odd     = 0x9e3779b97f4a7c15ull;
+    const uint64_t words[] = {address, length, access};
+
+    for (int i = 0; i < 3; ++i) {
+        key = ((key ^ (key >> 32)) * odd) ^ words[i];
+    }
+
+    return key ? key : odd;
+}
 
 static_assert(sizeof(uct_xns_iface_addr_t) == 16, "wire format");
 static_assert(sizeof(uct_xns_owner_t) == 96, "wire format");

@@ -44,7 +44,7 @@ uct_xns_op_t *uct_xns_transfer_new_op(uct_xns_ep_t *ep,
     op->request.key     = transfer->rkey->key;
     op->request.address = transfer->address;
     if ((op->request.opcode == UCT_XNS_OP_PUT) && (op->length <= max_inline)) {
-        memcpy(op->request.data, op->buffer, op->length);
+        xns_copy(op->request.data, op->buffer, op->length);
     }
 
     return op;
