@@ -32,15 +32,14 @@ static const uct_host_cost_t uct_xns_costs[UCT_HOST_OP_LAST] = {
 
 static void uct_xns_iface_query_caps(uct_iface_attr_t *attr)
 {
-    attr->cap.flags = UCT_IFACE_FLAG_AM_SHORT | UCT_IFACE_FLAG_AM_BCOPY |
-                      UCT_IFACE_FLAG_AM_ZCOPY | UCT_IFACE_FLAG_PUT_SHORT |
-                      UCT_IFACE_FLAG_PUT_BCOPY | UCT_IFACE_FLAG_PUT_ZCOPY |
-                      UCT_IFACE_FLAG_GET_SHORT | UCT_IFACE_FLAG_GET_BCOPY |
-                      UCT_IFACE_FLAG_GET_ZCOPY | UCT_IFACE_FLAG_ATOMIC_CPU |
-                      UCT_IFACE_FLAG_PENDING | UCT_IFACE_FLAG_CB_SYNC |
-                      UCT_IFACE_FLAG_CONNECT_TO_IFACE |
-                      UCT_IFACE_FLAG_EP_CHECK |
-                      UCT_IFACE_FLAG_ERRHANDLE_PEER_FAILURE;
+    attr->cap.flags |= UCT_IFACE_FLAG_AM_SHORT | UCT_IFACE_FLAG_AM_BCOPY |
+                       UCT_IFACE_FLAG_AM_ZCOPY | UCT_IFACE_FLAG_PUT_SHORT |
+                       UCT_IFACE_FLAG_PUT_BCOPY | UCT_IFACE_FLAG_PUT_ZCOPY |
+                       UCT_IFACE_FLAG_GET_SHORT | UCT_IFACE_FLAG_GET_BCOPY |
+                       UCT_IFACE_FLAG_GET_ZCOPY | UCT_IFACE_FLAG_ATOMIC_CPU |
+                       UCT_IFACE_FLAG_PENDING | UCT_IFACE_FLAG_CB_SYNC |
+                       UCT_IFACE_FLAG_EP_CHECK |
+                       UCT_IFACE_FLAG_ERRHANDLE_PEER_FAILURE;
     attr->cap.event_flags = UCT_IFACE_FLAG_EVENT_SEND_COMP |
                             UCT_IFACE_FLAG_EVENT_RECV | UCT_IFACE_FLAG_EVENT_FD;
 
@@ -71,6 +70,7 @@ static ucs_status_t uct_xns_iface_query(uct_iface_h iface,
     const uct_host_cost_t *message = &uct_xns_costs[UCT_HOST_OP_AM_SHORT];
 
     uct_host.base_iface_query(iface, attr);
+    attr->cap.flags = UCT_IFACE_FLAG_CONNECT_TO_IFACE; /* UCP asserts it */
     attr->device_addr_len     = sizeof(uct_xns_device_addr_t);
     attr->iface_addr_len      = sizeof(uct_xns_iface_addr_t);
     attr->overhead            = message->send_overhead;
@@ -127,7 +127,7 @@ static void uct_xns_iface_tell_absence(const uct_xns_iface_t *iface,
     static bool told;
     bool required = iface->md->settings.required;
 
-    if (required || !xns_exchange(&told, true)) {
+    if (required | !xns_exchange(&told, true)) {
         uct_host_log(required ? UCS_LOG_LEVEL_ERROR : UCS_LOG_LEVEL_WARN,
                      "xns %s: %s; UCX_XNS_DIR must name a local, writable "
                      "directory with %zu KB free for each process and %zu KB "
@@ -195,7 +195,7 @@ static ucs_status_t uct_xns_check_alignment(const uct_iface_params_t *params)
                                                       0, &alignment, &offset);
 
     if ((status == UCS_OK) &&
-        ((alignment == 0) || ((alignment & (alignment - 1)) != 0))) {
+        ((alignment == 0) | ((alignment & (alignment - 1)) != 0))) {
         uct_host_error("Invalid AM alignment %zu: not a power of two",
                        alignment);
         return UCS_ERR_INVALID_PARAM;
