@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 include test/gtest/Makefile.am
+include test/fuzz/Makefile.am
+include test/plugin/Makefile.am
 include test/mpi/Makefile.am
 include test/doctor/Makefile.am
 include test/run/Makefile.am

@@ -2,14 +2,10 @@
 # test/plugin runs these. xns_gtest links to UCX, and takes the plugin by preload.
 EXTRA_DIST += test/gtest/.clang-tidy
 
-if HAVE_GTEST
-check_PROGRAMS += xns_gtest xns_gtest_units
-
-xns_gtest_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CFLAGS) $(GTEST_CFLAGS)
-xns_gtest_LDADD    = libxns_core.la $(UCX_LIBS) -luct -lucs $(GTEST_LIBS)
-xns_gtest_SOURCES  = \
-	test/gtest/common/age.c \
-	test/gtest/common/age.h \
+# The part of the harness that needs no gtest, which the fuzzer uses too
+check_LTLIBRARIES += libxns_harness.la
+libxns_harness_la_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CFLAGS)
+libxns_harness_la_SOURCES  = \
 	test/gtest/common/base.cc \
 	test/gtest/common/base.h \
 	test/gtest/common/memory.cc \
@@ -17,7 +13,22 @@ xns_gtest_SOURCES  = \
 	test/gtest/common/node.cc \
 	test/gtest/common/node.h \
 	test/gtest/common/system.cc \
-	test/gtest/common/system.h \
+	test/gtest/common/system.h
+
+# Optimizing the tests would take longer than running them does.
+gtest_objects = $(libxns_harness_la_OBJECTS) $(xns_gtest_OBJECTS) \
+                $(xns_gtest_units_OBJECTS)
+$(gtest_objects): CXXFLAGS += -O0
+
+if HAVE_GTEST
+check_PROGRAMS += xns_gtest xns_gtest_units
+
+xns_gtest_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CFLAGS) $(GTEST_CFLAGS)
+xns_gtest_LDADD    = libxns_harness.la libxns_core.la \
+                     $(UCX_LIBS) -luct -lucs $(GTEST_LIBS)
+xns_gtest_SOURCES  = \
+	test/gtest/common/age.c \
+	test/gtest/common/age.h \
 	test/gtest/common/test.cc \
 	test/gtest/common/test.h \
 	test/gtest/common/worker.cc \
@@ -37,7 +48,4 @@ xns_gtest_SOURCES  = \
 xns_gtest_units_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS)
 xns_gtest_units_LDADD    = libxns_arch.la $(GTEST_LIBS)
 xns_gtest_units_SOURCES  = test/gtest/test_units.cc
-
-# Optimizing the tests would take longer than running them does.
-$(xns_gtest_OBJECTS) $(xns_gtest_units_OBJECTS): CXXFLAGS += -O0
 endif

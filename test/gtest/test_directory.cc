@@ -153,7 +153,7 @@ TEST_F(Files, OfAnotherUserStayEvenIfDead)
     MUST_SYS(chmod(path.c_str(), 0666));
     in_child([] {
         become_user(1001, 1001);
-        EXPECT_NE(0, Node().attr.cap.flags);
+        EXPECT_TRUE(Node().can_send());
     });
     MUST_SYS(unlink(path.c_str()));
 }
@@ -247,7 +247,7 @@ TEST_P(Directory, MakesXnsStepAsideWithOneLine)
         const Env settings = prepare("n");
 
         EXPECT_EQ(0, count_of(Worker(settings).run_job(other), "xns"));
-        EXPECT_EQ(0, Node(settings).attr.cap.flags);
+        EXPECT_FALSE(Node(settings).can_send());
 
         const std::string said = take_complaints();
         EXPECT_EQ(1, count_of(said, "\n")) << said;

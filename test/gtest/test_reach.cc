@@ -337,7 +337,7 @@ TEST_F(Trust, GroupThatWeAreNotInIsNamedAsTheCause)
     in_child([] {
         Node node(users({1001, "2001"}, {})(0));
 
-        EXPECT_EQ(0, node.attr.cap.flags);
+        EXPECT_FALSE(node.can_send());
         EXPECT_CONTAINS(take_complaints(), "group 2001");
     });
 }

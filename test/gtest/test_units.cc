@@ -36,7 +36,7 @@ protected:
     {
         writer.link = reader.link = link.get();
         writer.head = writer.tail = GetParam();
-        reader.tail = reader.credited = link->ring_ctl.tail = GetParam();
+        reader.tail = link->ring_ctl.tail = GetParam();
     }
 
     bool write(std::string_view payload, size_t reserved)
@@ -65,6 +65,7 @@ protected:
                          (std::string_view(static_cast<char *>(data),
                                            record.length) == expected)));
             uct_xns_ring_consume(&reader, record);
+            uct_xns_ring_credit(&reader);
             if (!wraps) {
                 return true;
             }
@@ -243,14 +244,16 @@ TEST(Handoff, CopiesExactlyAndTimesBothKindsOfStore)
     check_copies([&](char *to, const char *from, size_t length) {
         xns_handoff_copy(&handoff, to, from, length);
     });
-    EXPECT_GT(handoff.ns_per_byte[false], 0);
-    EXPECT_GT(handoff.ns_per_byte[true], 0);
+    for (const xns_handoff_class_t &sizes : handoff.classes) {
+        EXPECT_GT(sizes.ns_per_byte[false], 0);
+        EXPECT_GT(sizes.ns_per_byte[true], 0);
+    }
 }
 
 /* Nanoseconds a byte, of cached and of streaming stores */
 static const float NEAR[] = {0.03f, 0.05f}, FAR[] = {0.15f, 0.05f};
 
-static void time_copies(xns_handoff_t &handoff, const float costs[2])
+static void time_copies(xns_handoff_class_t &handoff, const float costs[2])
 {
     for (int i = 0; i < 32; ++i) {
         xns_handoff_record(&handoff, i % 2, costs[i % 2]);
@@ -259,7 +262,7 @@ static void time_copies(xns_handoff_t &handoff, const float costs[2])
 
 TEST(Handoff, FollowsTheCoresAsTheyMove)
 {
-    xns_handoff_t handoff = {};
+    xns_handoff_class_t handoff = {};
 
     for (const float *costs : {NEAR, FAR, NEAR, FAR}) {
         time_copies(handoff, costs);
@@ -270,7 +273,7 @@ TEST(Handoff, FollowsTheCoresAsTheyMove)
 TEST(Handoff, IgnoresOneInterruptedCopy)
 {
     for (const float *costs : {NEAR, FAR}) {
-        xns_handoff_t handoff = {};
+        xns_handoff_class_t handoff = {};
 
         time_copies(handoff, costs);
         xns_handoff_record(&handoff, handoff.streaming, 100);

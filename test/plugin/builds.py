@@ -15,11 +15,27 @@ RELEASES = (
     *(pytest.param(name, marks=pytest.mark.extra) for name in CONDA_RELEASES),
 )
 
+#: UCX's hooks of mmap() and of signals would displace a sanitizer's.
+UNHOOKED = {"UCX_MEM_EVENTS": "n", "UCX_HANDLE_ERRORS": "none"}
+
 
 def ucx_prefix(release):
     if release == DISTRIBUTION:
         return pathlib.Path("/usr")
     return paths.CONDA / f"ucx-{release}"
+
+
+def ucx_env(release):
+    """What makes a program that was linked here use that release."""
+    if release == DISTRIBUTION:
+        return {}
+    return {"LD_LIBRARY_PATH": str(ucx_prefix(release) / "lib")}
+
+
+def ucx_minor(release):
+    if release == DISTRIBUTION:
+        release = run(["pkg-config", "--modversion", "ucx"])
+    return int(release.split(".")[1])
 
 
 def run(command, env=None, timeout=300, **options):

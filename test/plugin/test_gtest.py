@@ -4,26 +4,95 @@
 import os
 import re
 
+import guest
 import paths
 import pytest
 
 from plugin import builds
 
+GTEST = paths.BUILD / "xns_gtest"
+UNITS = "xns_gtest_units"
+
+#: These do not depend on the UCX release, and take seconds.
+LONG = (
+    "Sleep.*",
+    "Scale.*",
+    "Campaign.Kills*",
+    "Campaign.Soak",
+    "Campaign.Stopped*",
+    "Files.SurviveSweeps*",
+)
+WITHOUT_PLUGIN = "Stock.*"
+SINCE_1_16 = ("Memory.KeysCompare", "Addresses.EndpointIsConnectedToItsPeerOnly")
+
+#: Where threads meet, in tests that do not fork: TSan cannot follow a fork.
+THREADED = "Threads.*:Rma.*:Keys.*:Flush.*:Reentrancy.*:MidJob.Wiped*"
+
 
 def gtest(pattern, preload=(paths.PLUGIN,), release=builds.DISTRIBUTION, **settings):
     env = {name: os.environ[name] for name in os.environ if "XNS_TEST_" in name}
-    env["LD_PRELOAD"] = " ".join(map(str, preload))
-    if release != builds.DISTRIBUTION:
-        env["LD_LIBRARY_PATH"] = builds.ucx_prefix(release) / "lib"
+    env |= {"LD_PRELOAD": " ".join(map(str, preload)), **builds.ucx_env(release)}
     output = builds.run(
-        [paths.BUILD / "xns_gtest", f"--gtest_filter={pattern}", "--gtest_brief=1"],
-        env | settings,
+        [GTEST, f"--gtest_filter={pattern}", "--gtest_brief=1"], env | settings, None
     )
-    assert re.search(r"PASSED  \] [1-9]", output), output
-    assert os.geteuid() != 0 or "SKIPPED" not in output, output
-    return output
+    print(output)
+    assert re.search(r"PASSED  \] [1-9]", output)
+    assert os.geteuid() != 0 or "SKIPPED" not in output
+
+
+def all_but(patterns, release=builds.DISTRIBUTION):
+    too_new = SINCE_1_16 if builds.ucx_minor(release) < 16 else ()
+    return "-" + ":".join([WITHOUT_PLUGIN, *too_new, *patterns])
+
+
+def sanitized(name, sanitizers, *targets):
+    """Build with `sanitizers`; returns the directory and what to preload."""
+    flags = f"-g -O1 -fsanitize={sanitizers} -fno-sanitize-recover=all"
+    directory = builds.variant(
+        name, [f"CFLAGS={flags}", f"CXXFLAGS={flags}"], ["libuct_xns.la", *targets]
+    )
+    runtime = builds.run(["gcc", f"-print-file-name=lib{name}.so"]).strip()
+    return directory, (runtime, directory / ".libs/libuct_xns.so")
+
+
+def test_units():
+    builds.run([paths.BUILD / UNITS])
 
 
 @pytest.mark.parametrize("release", builds.RELEASES)
 def test_contract(release):
-    gtest("*", release=release)
+    gtest(all_but(LONG, release), release=release)
+
+
+@pytest.mark.parametrize("pattern", LONG)
+def test_long(pattern):
+    gtest(pattern)
+
+
+def test_stock_ucx_fails_without_the_guard():
+    if builds.ucx_minor(builds.DISTRIBUTION) >= 16:
+        pytest.skip("this distribution's UCX probes its peers")
+    gtest(WITHOUT_PLUGIN, preload=())
+
+
+def test_asan_and_ubsan():
+    directory, preload = sanitized("asan", "address,undefined", UNITS)
+    builds.run([directory / UNITS])
+    gtest(all_but(LONG), preload, **builds.UNHOOKED)
+    gtest("Campaign.Kills*", preload, XNS_TEST_KILLS="64", **builds.UNHOOKED)
+
+
+def test_tsan():
+    directory, preload = sanitized("tsan", "thread", UNITS)
+    builds.run([directory / UNITS, "--gtest_filter=Ring.*"])
+    gtest(THREADED, preload, TSAN_OPTIONS="halt_on_error=1", **builds.UNHOOKED)
+
+
+@pytest.mark.extra
+def test_links_lie_on_the_receivers_node_of_two():
+    with guest.boot() as machine:
+        result = machine.run(
+            f"LD_PRELOAD={paths.PLUGIN} {GTEST} --gtest_filter='Scale.LinksLie*'"
+        )
+    assert "sender on node 0, receiver on node 1, ring on node 1" in result.stdout
+    assert result.returncode == 0, result.stdout

@@ -96,7 +96,7 @@ Node::Node(const Env &settings, const char *transport,
     MUST(uct_iface_get_device_address(opened,
                                       (uct_device_addr_t *)&address.device));
     MUST(uct_iface_get_address(opened, (uct_iface_addr_t *)&address.iface));
-    if (attr.cap.flags & UCT_IFACE_FLAG_AM_SHORT) {
+    if (can_send()) {
         on_message(Stream::AM_ID, [this](const char *data, size_t length) {
             receive(data, length);
         });
@@ -124,6 +124,11 @@ uct_md_h Node::md() const
 uct_iface_h Node::iface() const
 {
     return m_iface.get();
+}
+
+bool Node::can_send() const
+{
+    return attr.cap.flags & UCT_IFACE_FLAG_AM_BCOPY;
 }
 
 uct_ep_h Node::connect(const Address &peer)

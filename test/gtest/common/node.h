@@ -50,6 +50,9 @@ public:
     uct_md_h md() const;
     uct_iface_h iface() const;
 
+    /** False if it has stepped aside. */
+    bool can_send() const;
+
     uct_ep_h connect(const Address &peer);
     void disconnect(uct_ep_h ep);
 

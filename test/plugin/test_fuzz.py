@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Runs test/fuzz under ASan and UBSan, each target for XNS_FUZZ_SECONDS."""
+
+import os
+
+import pytest
+
+from plugin import builds
+
+SECONDS = os.environ.get("XNS_FUZZ_SECONDS", "1")
+TARGETS = "header ring requests responses address key settings names".split()
+SEEDS = [
+    bytes(256),
+    bytes(range(8)) * 32,
+    b"xns-0123456789abcdef.seg",
+    b"\1 Mapped, cma,pipeline\r\n",
+    b"\2yes",
+    b"\3 1000",
+]
+
+
+@pytest.fixture(scope="module")
+def fuzzer():
+    flags = "-g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all"
+    configure = ["CC=clang", "CXX=clang++", f"CXXFLAGS={flags}"]
+    configure.append(f"CFLAGS={flags} -fsanitize=fuzzer-no-link")
+    return builds.variant("fuzz", configure, ["xns_fuzz"]) / "xns_fuzz"
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_fuzz(fuzzer, target, tmp_path):
+    for number, seed in enumerate(SEEDS):
+        (tmp_path / str(number)).write_bytes(seed)
+
+    options = [f"-max_total_time={SECONDS}", "-timeout=60", "-max_len=1024"]
+    output = builds.run(
+        [fuzzer, f"--target={target}", *options, tmp_path],
+        builds.UNHOOKED,
+        timeout=None,
+        cwd=tmp_path,
+    )
+    print(*output.splitlines()[-2:], sep="\n")
