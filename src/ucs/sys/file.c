@@ -26,6 +26,7 @@ typedef struct {
 /* Held from open() until the file is listed, so that fork() misses none. */
 static pthread_mutex_t xns_files_lock = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, xns_file) xns_files;
+static unsigned xns_generation = 1; /* One more in each forked child */
 
 static void xns_files_acquire(void)
 {
@@ -55,6 +56,7 @@ static void xns_files_disown(void)
         }
     }
 
+    ++xns_generation;
     xns_files_release();
 }
 
@@ -171,7 +173,7 @@ static int xns_file_take_ownership(const xns_dir_t *dir, const xns_file_t *file)
     struct stat st;
 
     /* Until the lock is ours, a sweep may take the file for dead. */
-    if (!xns_file_lock(file, XNS_LOCK_OWNER) ||
+    if (!xns_file_lock(file, XNS_LOCK_OWNER, F_WRLCK) ||
         (xns_fstat(file->fd, &st) < 0)) {
         return -errno;
     }
@@ -328,7 +330,7 @@ int xns_file_resize(const xns_file_t *file, size_t length)
 int xns_file_reserve(const xns_file_t *file, size_t offset, size_t length)
 {
     /* posix_fallocate() may fall back on writing, over a peer's data. */
-    while (fallocate(file->fd, 0, offset, length) < 0) {
+    while (fallocate(file->fd, FALLOC_FL_KEEP_SIZE, offset, length) < 0) {
         if (errno != EINTR) {
             return -errno;
         }
@@ -379,25 +381,26 @@ out:
     return ret;
 }
 
-bool xns_file_lock(const xns_file_t *file, off_t byte)
+bool xns_file_lock(const xns_file_t *file, off_t byte, short type)
 {
-    struct flock lock = {.l_type = F_WRLCK, .l_start = byte, .l_len = 1};
+    struct flock lock = {.l_type = type, .l_start = byte, .l_len = 1};
 
     return fcntl(file->fd, F_OFD_SETLK, &lock) == 0;
 }
 
-void xns_file_unlock(const xns_file_t *file, off_t byte)
-{
-    struct flock lock = {.l_type = F_UNLCK, .l_start = byte, .l_len = 1};
-
-    fcntl(file->fd, F_OFD_SETLK, &lock);
-}
-
 bool xns_file_is_locked(const xns_file_t *file, off_t byte)
 {
-    /* Asking for a read lock overlooks the one that a sweep holds. */
-    struct flock lock = {.l_type = F_RDLCK, .l_start = byte, .l_len = 1};
+    /* On the owner's byte, overlook the read lock that a sweep holds. */
+    struct flock lock = {.l_type = (byte == XNS_LOCK_OWNER) ? F_RDLCK : F_WRLCK,
+                         .l_start = byte,
+                         .l_len   = 1};
 
     return (fcntl(file->fd, F_OFD_GETLK, &lock) < 0) ||
            (lock.l_type != F_UNLCK);
+}
+
+bool xns_once_per_process(unsigned *done)
+{
+    return __atomic_exchange_n(done, xns_generation, __ATOMIC_RELAXED) !=
+           xns_generation;
 }

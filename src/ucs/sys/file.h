@@ -14,6 +14,7 @@
 
 #include "dir.h"
 
+#include <fcntl.h>
 #include <stddef.h>
 #include <sys/queue.h>
 #include <sys/uio.h>
@@ -61,10 +62,8 @@ bool xns_file_release(const xns_file_t *file, size_t offset, size_t length);
 int xns_file_map(const xns_dir_t *dir, const xns_file_t *file, size_t offset,
                  size_t length, void **address_p, xns_error_t *error);
 
-/** Try to lock one byte, until the file is closed. */
-bool xns_file_lock(const xns_file_t *file, off_t byte);
-
-void xns_file_unlock(const xns_file_t *file, off_t byte);
+/** Try to set F_RDLCK, F_WRLCK or F_UNLCK on one byte. */
+bool xns_file_lock(const xns_file_t *file, off_t byte, short type);
 
 /** Whether someone else holds a byte. When in doubt, yes. */
 bool xns_file_is_locked(const xns_file_t *file, off_t byte);
@@ -74,5 +73,8 @@ static inline bool xns_file_is_inherited(const xns_file_t *file)
 {
     return file->fd < 0;
 }
+
+/** True at the first call with a static @a done, and again after a fork. */
+bool xns_once_per_process(unsigned *done);
 
 #endif

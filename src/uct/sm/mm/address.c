@@ -92,7 +92,7 @@ bool uct_xns_iface_is_reachable(uct_iface_h tl_iface,
                                 const uct_iface_addr_t *iface_addr,
                                 xns_error_t *reason)
 {
-    static bool told;
+    static unsigned told;
     uct_xns_iface_t *iface = (uct_xns_iface_t *)tl_iface;
     int ret =
             uct_xns_iface_connect(iface, (const void *)device_addr,
@@ -109,7 +109,7 @@ bool uct_xns_iface_is_reachable(uct_iface_h tl_iface,
         return true;
     }
 
-    if (!xns_exchange(&told, true)) {
+    if (xns_once_per_process(&told)) {
         uct_host_warn("xns cannot reach a peer on this node: %s; "
                       "'xns doctor' can tell more",
                       reason->text);

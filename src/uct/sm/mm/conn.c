@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/futex.h>
+#include <sched.h>
 #include <sys/mman.h>
 
 /* How far into a page a link starts, where pages are larger than 4 KB */
@@ -50,8 +51,8 @@ static int uct_xns_conn_try_slot(uct_xns_conn_t *conn, const xns_file_t *file,
     const uint64_t id = conn->home->id;
     int ret;
 
-    if (!xns_file_lock(&conn->fifo, UCT_XNS_LINK_LOCK(slot))) {
-        return (errno == EAGAIN) ? -EAGAIN : -errno;
+    if (!xns_file_lock(&conn->fifo, UCT_XNS_LINK_LOCK(slot), F_RDLCK)) {
+        return -errno;
     }
 
     ret = xns_file_reserve(file, uct_xns_link_offset(slot),
@@ -63,7 +64,7 @@ static int uct_xns_conn_try_slot(uct_xns_conn_t *conn, const xns_file_t *file,
     }
 
     if (ret < 0) {
-        xns_file_unlock(&conn->fifo, UCT_XNS_LINK_LOCK(slot));
+        xns_file_lock(&conn->fifo, UCT_XNS_LINK_LOCK(slot), F_UNLCK);
     }
 
     return ret;
@@ -91,6 +92,8 @@ static int uct_xns_conn_take_slot(uct_xns_conn_t *conn, const xns_file_t *file)
             conn->slot = slot;
             return ret;
         }
+
+        sched_yield();
     }
 
     return -EMLINK;

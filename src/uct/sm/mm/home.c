@@ -248,7 +248,7 @@ bool uct_xns_home_sender_is_alive(const uct_xns_home_t *home, unsigned slot)
 
 bool uct_xns_home_free_link(uct_xns_home_t *home, unsigned slot)
 {
-    if (!xns_file_lock(&home->fifo, UCT_XNS_LINK_LOCK(slot))) {
+    if (!xns_file_lock(&home->fifo, UCT_XNS_LINK_LOCK(slot), F_WRLCK)) {
         return false;
     }
 
@@ -261,6 +261,6 @@ bool uct_xns_home_free_link(uct_xns_home_t *home, unsigned slot)
     uct_xns_home_unmap_pool(home, slot);
     xns_store(&home->reserved[slot], false);
     xns_store_release(&home->segment->header.senders[slot], 0); /* SLOT */
-    xns_file_unlock(&home->fifo, UCT_XNS_LINK_LOCK(slot));
+    xns_file_lock(&home->fifo, UCT_XNS_LINK_LOCK(slot), F_UNLCK);
     return true;
 }

@@ -31,9 +31,14 @@ static void uct_xns_iface_hear_of(void *arg, uint64_t id, bool broken)
     }
 }
 
+static unsigned uct_xns_iface_fresh(const uct_xns_iface_t *iface)
+{
+    return iface->rx.news + xns_load(&iface->peers.new_peers);
+}
+
 static void __attribute__((noinline)) uct_xns_iface_tick(uct_xns_iface_t *iface)
 {
-    unsigned fresh = iface->rx.news + xns_load(&iface->peers.new_peers);
+    unsigned fresh = uct_xns_iface_fresh(iface);
     uint64_t now   = xns_time_ns();
 
     iface->tick_in = UCT_XNS_TICK_CALLS;
@@ -151,16 +156,16 @@ static ucs_status_t uct_xns_iface_event_arm(uct_iface_h tl_iface,
     }
 
     uct_xns_peers_settle(&iface->peers);
-    if (uct_xns_iface_is_sending(iface) || !uct_xns_rx_arm(&iface->rx)) {
-        return UCS_ERR_BUSY;
+    while (!uct_xns_iface_is_sending(iface) && uct_xns_rx_arm(&iface->rx)) {
+        if (iface->in_progress || (uct_xns_iface_fresh(iface) == 0)) {
+            return UCS_OK;
+        }
+
+        /* A program that sleeps may never make enough calls of progress. */
+        uct_xns_iface_tick(iface);
     }
 
-    /* A program that sleeps may take long to make that many calls. */
-    if (xns_load(&iface->peers.new_peers) > 0) {
-        iface->tick_in = 0;
-    }
-
-    return UCS_OK;
+    return UCS_ERR_BUSY;
 }
 
 void uct_xns_progress_set_ops(uct_iface_ops_t *ops)

@@ -124,10 +124,10 @@ static void uct_xns_iface_close(uct_iface_h tl_iface)
 static void uct_xns_iface_tell_absence(const uct_xns_iface_t *iface,
                                        const xns_error_t *error)
 {
-    static bool told;
+    static unsigned told;
     bool required = iface->md->settings.required;
 
-    if (required | !xns_exchange(&told, true)) {
+    if (required | xns_once_per_process(&told)) {
         uct_host_log(required ? UCS_LOG_LEVEL_ERROR : UCS_LOG_LEVEL_WARN,
                      "xns %s: %s; UCX_XNS_DIR must name a local, writable "
                      "directory with %zu KB free for each process and %zu KB "
