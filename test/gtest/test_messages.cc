@@ -463,8 +463,10 @@ TEST_F(Reentrancy, HandlerRepliesAndQueues)
     });
 
     stream.fill();
+    sender.paused = true;
+    progress_until([&] { return !requests.empty(); });
+    sender.paused = false;
     progress_until([&] { return sender.received == stream.sent; });
-    EXPECT_FALSE(requests.empty());
 }
 
 TEST_F(Reentrancy, HandlerProgressesWithoutSeeingItsMessageAgain)

@@ -15,6 +15,12 @@ RELEASES = (
     *(pytest.param(name, marks=pytest.mark.extra) for name in CONDA_RELEASES),
 )
 
+#: ucs_offsetof(), in UCX's headers, takes a member of a null pointer.
+ASAN = (
+    "-g -O1 -fsanitize=address,undefined -fno-sanitize=null -fno-sanitize-recover=all"
+)
+TSAN = "-g -O1 -fsanitize=thread"
+
 #: UCX's hooks of mmap() and of signals would displace a sanitizer's.
 UNHOOKED = {"UCX_MEM_EVENTS": "n", "UCX_HANDLE_ERRORS": "none"}
 

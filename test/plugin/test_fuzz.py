@@ -21,9 +21,8 @@ SEEDS = [
 
 @pytest.fixture(scope="module")
 def fuzzer():
-    flags = "-g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all"
-    configure = ["CC=clang", "CXX=clang++", f"CXXFLAGS={flags}"]
-    configure.append(f"CFLAGS={flags} -fsanitize=fuzzer-no-link")
+    configure = ["CC=clang", "CXX=clang++", f"CXXFLAGS={builds.ASAN}"]
+    configure.append(f"CFLAGS={builds.ASAN} -fsanitize=fuzzer-no-link")
     return builds.variant("fuzz", configure, ["xns_fuzz"]) / "xns_fuzz"
 
 

@@ -45,14 +45,13 @@ def all_but(patterns, release=builds.DISTRIBUTION):
     return "-" + ":".join([WITHOUT_PLUGIN, *too_new, *patterns])
 
 
-def sanitized(name, sanitizers, *targets):
-    """Build with `sanitizers`; returns the directory and what to preload."""
-    flags = f"-g -O1 -fsanitize={sanitizers} -fno-sanitize-recover=all"
+def sanitized(name, flags):
+    """Returns the unit tests, built with `flags`, and what to preload."""
     directory = builds.variant(
-        name, [f"CFLAGS={flags}", f"CXXFLAGS={flags}"], ["libuct_xns.la", *targets]
+        name, [f"CFLAGS={flags}", f"CXXFLAGS={flags}"], ["libuct_xns.la", UNITS]
     )
     runtime = builds.run(["gcc", f"-print-file-name=lib{name}.so"]).strip()
-    return directory, (runtime, directory / ".libs/libuct_xns.so")
+    return directory / UNITS, (runtime, directory / ".libs/libuct_xns.so")
 
 
 def test_units():
@@ -76,15 +75,15 @@ def test_stock_ucx_fails_without_the_guard():
 
 
 def test_asan_and_ubsan():
-    directory, preload = sanitized("asan", "address,undefined", UNITS)
-    builds.run([directory / UNITS])
+    units, preload = sanitized("asan", builds.ASAN)
+    builds.run([units])
     gtest(all_but(LONG), preload, **builds.UNHOOKED)
     gtest("Campaign.Kills*", preload, XNS_TEST_KILLS="64", **builds.UNHOOKED)
 
 
 def test_tsan():
-    directory, preload = sanitized("tsan", "thread", UNITS)
-    builds.run([directory / UNITS, "--gtest_filter=Ring.*"])
+    units, preload = sanitized("tsan", builds.TSAN)
+    builds.run([units, "--gtest_filter=Ring.*"])
     gtest(THREADED, preload, TSAN_OPTIONS="halt_on_error=1", **builds.UNHOOKED)
 
 
