@@ -241,7 +241,7 @@ static void fuzz_responses(Input &input)
 
 static void fuzz_address(Input &input)
 {
-    static Node node, peer;
+    static const Node &node = *new Node, &peer = *new Node;
     Address address = peer.address;
 
     while (input.has_more()) {

@@ -207,6 +207,24 @@ TEST_F(Damage, RecordFailsThatConnectionAlone)
     progress_until([&] { return receiver->received == 1; });
 }
 
+TEST_F(Damage, RecordThatPointsOutOfThePoolIsNotDelivered)
+{
+    stream.send();
+    drain();
+
+    auto *record = reinterpret_cast<uct_xns_record_t *>(
+            &link.ring[link.ring_ctl.tail]);
+    stream.send(Stream::MAX_PAYLOAD);
+    ASSERT_EQ(UCT_XNS_RECORD_POOLED, record->am_id);
+    reinterpret_cast<uct_xns_pooled_t *>(record + 1)->offset =
+            UCT_XNS_POOL_SIZE - 8;
+    progress(MANY_ROUNDS);
+    EXPECT_CONTAINS(take_complaints(), "damaged");
+    EXPECT_EQ(1, receiver->received);
+    stream.fill();
+    expect_failed(ep);
+}
+
 TEST_F(Damage, CreditFailsTheEndpoint)
 {
     link.ring_ctl.tail = 1 * MB;

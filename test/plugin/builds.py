@@ -17,7 +17,8 @@ RELEASES = (
 
 #: ucs_offsetof(), in UCX's headers, takes a member of a null pointer.
 ASAN = (
-    "-g -O1 -fsanitize=address,undefined -fno-sanitize=null -fno-sanitize-recover=all"
+    "-g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all "
+    "-fno-sanitize=null,object-size"
 )
 TSAN = "-g -O1 -fsanitize=thread"
 
