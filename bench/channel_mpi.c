@@ -12,6 +12,15 @@ enum {
 static MPI_Request requests[2 * BENCH_MAX_WINDOW];
 static MPI_Status statuses[2 * BENCH_MAX_WINDOW];
 static int posted;
+static MPI_Datatype type;
+static size_t type_size;
+
+static void free_type(void)
+{
+    if (type_size != 0) {
+        MPI_Type_free(&type);
+    }
+}
 
 void channel_open(const char *variant, size_t size, char **tx_p, char **rx_p)
 {
@@ -24,6 +33,7 @@ void channel_open(const char *variant, size_t size, char **tx_p, char **rx_p)
 
 void channel_close(void)
 {
+    free_type();
     MPI_Finalize();
 }
 
@@ -64,13 +74,8 @@ void channel_recv(void *buffer, size_t size)
 /* Ping-pong of every other block of 128 bytes */
 static unsigned mpi_strided(const bench_row_t *row)
 {
-    static MPI_Datatype type;
-    static size_t type_size;
-
     if (type_size != row->size) {
-        if (type_size != 0) {
-            MPI_Type_free(&type);
-        }
+        free_type();
         type_size = row->size;
         MPI_Type_vector(row->size / 128, 128, 256, MPI_BYTE, &type);
         MPI_Type_commit(&type);

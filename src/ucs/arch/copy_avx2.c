@@ -10,6 +10,8 @@
 
 #define XNS_AVX2 __attribute__((target("avx2")))
 
+#define XNS_AVX2_MIN_HALVES 192
+
 /* __builtin_cpu_supports() would run CPUID, which a hypervisor traps, in a
  * constructor of every process that preloads us. */
 static bool __attribute__((target("xsave"))) xns_avx2_is_supported(void)
@@ -22,17 +24,33 @@ static bool __attribute__((target("xsave"))) xns_avx2_is_supported(void)
            __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && (ebx & bit_AVX2);
 }
 
+static inline void XNS_AVX2 xns_avx2_block(char *dst, const char *src)
+{
+    __m256i low  = _mm256_loadu_si256((const __m256i_u *)src);
+    __m256i high = _mm256_loadu_si256((const __m256i_u *)src + 1);
+
+    _mm256_store_si256((__m256i *)dst, low);
+    _mm256_store_si256((__m256i *)dst + 1, high);
+}
+
+/* Two halves at once keep more misses in flight: the prefetcher starts afresh
+ * at every page. With streaming stores the same is several times slower. */
 static void XNS_AVX2 xns_avx2_cached(char *dst, const char *src, size_t count)
 {
-    const __m256i_u *from = (const __m256i_u *)src;
-    __m256i *to           = (__m256i *)dst;
+    size_t half = (count < XNS_AVX2_MIN_HALVES)
+                          ? 0
+                          : (count / 4 * 2 * XNS_COPY_BLOCK);
 
-    for (; count > 0; --count, from += 2, to += 2) {
-        __m256i low  = _mm256_loadu_si256(from);
-        __m256i high = _mm256_loadu_si256(from + 1);
+    for (size_t i = 0; i < half; i += 2 * XNS_COPY_BLOCK) {
+        xns_avx2_block(dst + i, src + i);
+        xns_avx2_block(dst + i + XNS_COPY_BLOCK, src + i + XNS_COPY_BLOCK);
+        xns_avx2_block(dst + half + i, src + half + i);
+        xns_avx2_block(dst + half + i + XNS_COPY_BLOCK,
+                       src + half + i + XNS_COPY_BLOCK);
+    }
 
-        _mm256_store_si256(to, low);
-        _mm256_store_si256(to + 1, high);
+    for (size_t i = 2 * half; i < count * XNS_COPY_BLOCK; i += XNS_COPY_BLOCK) {
+        xns_avx2_block(dst + i, src + i);
     }
 }
 

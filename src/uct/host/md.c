@@ -234,6 +234,12 @@ void uct_host_md_adapt(const uct_host_transport_t *transport,
     ops[UCT_HOST_MD_MKEY_PACK] = UCT_HOST_BY_RELEASE(16, uct_host_mkey_pack_v16,
                                                      uct_host_mkey_pack_v13);
 
+    if (!uct_host_since(16)) {
+        /* is_sockaddr_accessible, which 1.14 puts after mem_attach */
+        ops[UCT_HOST_MD_MKEY_PACK + 1 + uct_host_since(14)] =
+                uct_host_symbol("ucs_empty_function_return_zero_int");
+    }
+
     component->md_open      = (uct_host_func_t)uct_host_md_open;
     component->rkey_ptr     = (uct_host_func_t)uct_host_rkey_ptr;
     component->rkey_release = (uct_host_func_t)uct_host_rkey_release;

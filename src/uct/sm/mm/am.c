@@ -13,7 +13,7 @@
 #include "ep.h"
 
 /* Above this, the pool is the better place. */
-#define UCT_XNS_AM_SHORT (1024 + 120)
+#define UCT_XNS_AM_SHORT 888
 
 /*
  * Where a message starts in its first page. After UCP's 8-byte tag the payload
@@ -25,6 +25,10 @@
 /* A pooled message still fills this much of the ring for each page, so that one
  * receiver cannot hold more than half of the pool. */
 #define UCT_XNS_AM_WEIGHT (2 * UCT_XNS_RING_SIZE / UCT_XNS_POOL_PAGES)
+
+/* The most that its record may come to */
+#define UCT_XNS_AM_POOLED \
+    (uct_xns_pool_pages(UCT_XNS_AM_SKEW + UCT_XNS_MAX_AM) * UCT_XNS_AM_WEIGHT)
 
 /* A sender that has filled the ring goes on when there is room for a batch. */
 #define UCT_XNS_AM_RESUME 4096
@@ -71,7 +75,7 @@ static inline ucs_status_t uct_xns_am_reserve(uct_xns_ep_t *ep, size_t length,
         (uct_xns_pool_seek(pool, size, size) > 0)) {
         room->in_pool = (char *)pool->base + uct_xns_pool_offset(pool) +
                         UCT_XNS_AM_SKEW;
-        length = UCT_XNS_AM_SHORT;
+        length = UCT_XNS_AM_POOLED;
     }
 
     room->in_ring = uct_xns_ring_reserve(&conn->ring, length);
@@ -118,11 +122,6 @@ static void uct_xns_am_publish_pooled(uct_xns_ep_t *ep, uint8_t id,
                        (uct_xns_pool_pages(size) * UCT_XNS_AM_WEIGHT) -
                                sizeof(uct_xns_record_t));
 }
-
-static_assert(((UCT_XNS_AM_SKEW + UCT_XNS_MAX_AM - 1) / UCT_XNS_PAGE + 1) *
-                              UCT_XNS_AM_WEIGHT <=
-                      UCT_XNS_AM_SHORT,
-              "a pooled record must fit where a short one does");
 
 /* The data is copied at once, so there is nothing to complete later. */
 ucs_status_t uct_xns_ep_am_zcopy(uct_ep_h tl_ep, uint8_t id, const void *header,

@@ -13,6 +13,8 @@ typedef struct {
     bool in_progress; /* A callback must not see its own message again */
     unsigned tick_in; /* Calls of progress */
     uint64_t reap_ns;
+    unsigned waits_to_skip; /* For a reply, before a sleep */
+    unsigned skipped;
     uct_xns_peers_t peers;
     uct_xns_home_t home;
     uct_xns_rx_t rx;

@@ -47,6 +47,7 @@ typedef struct uct_xns_peer {
 typedef struct {
     ucs_list_link_t busy;
     uct_xns_peer_t *unsettled;
+    bool has_sent; /* Since the worker last slept */
     uct_xns_home_t *home;
 
     /* UCP may connect from its asynchronous thread, while progress runs. */
@@ -105,8 +106,10 @@ static inline void uct_xns_peer_notify(uct_xns_peers_t *peers,
                                        uct_xns_peer_t *peer)
 {
     if (xns_unlikely(!uct_xns_conn_is_polled(&peer->conn))) {
+        peers->has_sent = true;
         uct_xns_conn_alert(&peer->conn);
     } else if (xns_unlikely(!peer->unsettled)) {
+        peers->has_sent      = true;
         peer->unsettled      = true;
         peer->next_unsettled = peers->unsettled;
         peers->unsettled     = peer;

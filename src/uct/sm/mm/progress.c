@@ -14,6 +14,11 @@
 #define UCT_XNS_REAP_NS    10000000
 #define UCT_XNS_REAP_COUNT 4
 
+/* About what it costs to wake a peer and be woken by it. Each wait in vain
+ * doubles the sleeps before the next, up to so many. */
+#define UCT_XNS_REPLY_NS  20000
+#define UCT_XNS_MAX_SKIPS 31
+
 /* An allocation that nobody holds a key to stays mapped this long. */
 #define UCT_XNS_ATTACHMENT_NS 1000000000
 
@@ -145,6 +150,30 @@ static ucs_status_t uct_xns_iface_event_fd_get(uct_iface_h iface, int *fd_p)
     return UCS_OK;
 }
 
+/* A reply often comes sooner than we could fall asleep and be woken. */
+static bool uct_xns_iface_await_reply(uct_xns_iface_t *iface)
+{
+    uint64_t start;
+
+    if (!iface->peers.has_sent || (iface->skipped++ < iface->waits_to_skip)) {
+        iface->peers.has_sent = false;
+        return false;
+    }
+
+    iface->skipped = 0;
+    for (start = xns_time_ns(); xns_time_ns() - start < UCT_XNS_REPLY_NS;) {
+        if (uct_xns_rx_has_work(&iface->rx)) {
+            iface->waits_to_skip = 0;
+            return true;
+        }
+    }
+
+    iface->peers.has_sent = false;
+    iface->waits_to_skip =
+            xns_min((2 * iface->waits_to_skip) + 1, UCT_XNS_MAX_SKIPS);
+    return false;
+}
+
 /* Nothing signals room in a ring or an answer, so a sender cannot sleep. */
 static ucs_status_t uct_xns_iface_event_arm(uct_iface_h tl_iface,
                                             unsigned events)
@@ -155,10 +184,14 @@ static ucs_status_t uct_xns_iface_event_arm(uct_iface_h tl_iface,
         return UCS_OK;
     }
 
+    if (uct_xns_iface_is_sending(iface) || uct_xns_iface_await_reply(iface)) {
+        return UCS_ERR_BUSY;
+    }
+
     uct_xns_peers_settle(&iface->peers);
-    while (!uct_xns_iface_is_sending(iface) && uct_xns_rx_arm(&iface->rx)) {
+    while (uct_xns_rx_arm(&iface->rx)) {
         if (iface->in_progress || (uct_xns_iface_fresh(iface) == 0)) {
-            return UCS_OK;
+            return uct_xns_iface_is_sending(iface) ? UCS_ERR_BUSY : UCS_OK;
         }
 
         /* A program that sleeps may never make enough calls of progress. */

@@ -337,11 +337,22 @@ void uct_xns_rx_tell_news(uct_xns_rx_t *rx,
     rx->news = 0;
 }
 
+bool uct_xns_rx_has_work(uct_xns_rx_t *rx)
+{
+    for (unsigned i = 0; i < rx->hot_count; ++i) {
+        if (uct_xns_inlink_has_work(rx, rx->hot[i])) {
+            return true;
+        }
+    }
+
+    uct_xns_rx_answer_bell(rx, false);
+    return rx->backlog != 0;
+}
+
 bool uct_xns_rx_arm(uct_xns_rx_t *rx)
 {
     uct_xns_rx_cool(rx, UCT_XNS_COOL_TICKS);
     uct_xns_bell_arm(&rx->home->segment->header, rx->home->fifo.fd,
                      ++rx->sleeps);
-    uct_xns_rx_answer_bell(rx, false);
-    return rx->backlog == 0;
+    return !uct_xns_rx_has_work(rx);
 }

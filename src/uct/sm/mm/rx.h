@@ -62,6 +62,9 @@ void uct_xns_rx_tell_news(uct_xns_rx_t *rx,
                           void (*tell)(void *arg, uint64_t id, bool broken),
                           void *arg);
 
+/** Whether progress would deliver or serve anything now. */
+bool uct_xns_rx_has_work(uct_xns_rx_t *rx);
+
 /** Have the next message make the FIFO readable. False if work is waiting. */
 bool uct_xns_rx_arm(uct_xns_rx_t *rx);
 
