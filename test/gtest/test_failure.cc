@@ -77,6 +77,17 @@ TEST_F(Failure, PendingRequestsStayForTheHandler)
     EXPECT_EQ(1, purged);
 }
 
+/* UCP's keepalive is a message, not a check, once it knows the remote endpoint.
+ */
+TEST_F(Failure, MessageThatStaysUnreadExposesIt)
+{
+    close_receiver();
+    ASSERT_OK(stream.try_send());
+    progress_until(
+            [&] { return progress(MANY_ROUNDS), !sender.failures.empty(); });
+    expect_failed(ep);
+}
+
 TEST_F(Failure, EmptyPutAndFlushExposeIt)
 {
     close_receiver();
@@ -324,7 +335,7 @@ private:
             parent.barrier();
             Process::hang();
         });
-        Worker worker(Env{{"UCX_KEEPALIVE_INTERVAL", "10ms"}});
+        Worker worker(Env{{"UCX_KEEPALIVE_INTERVAL", "300ms"}});
 
         worker.connect(peer, true);
         worker.exchange();

@@ -111,9 +111,18 @@ Node::~Node()
     }
 }
 
+/* uct_worker_progress() is inline, and in 1.16 the entries of the queue that it
+ * runs lost their third word. */
 unsigned Node::progress()
 {
-    return uct_worker_progress(m_worker.get());
+    static const size_t stride = (ucx_minor() >= 16) ? 2 : 3;
+    unsigned events            = 0;
+
+    for (void **entry = reinterpret_cast<void **>(m_worker.get());
+         entry[0] != nullptr; entry += stride) {
+        events += reinterpret_cast<ucs_callback_t>(entry[0])(entry[1]);
+    }
+    return events;
 }
 
 uct_md_h Node::md() const

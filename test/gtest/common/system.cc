@@ -8,6 +8,7 @@
 #include <grp.h>
 #include <malloc.h>
 #include <net/if.h>
+#include <net/route.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
@@ -19,9 +20,15 @@ static void raise_loopback()
 {
     int fd        = MUST_SYS(socket(AF_INET, SOCK_DGRAM, 0));
     ifreq request = {{"lo"}, {}};
+    rtentry route = {};
 
     request.ifr_flags = IFF_UP;
     MUST_SYS(ioctl(fd, SIOCSIFFLAGS, &request));
+
+    /* UCX 1.20's tcp reads a loopback address as another, and wants a route. */
+    route.rt_dst.sa_family = AF_INET;
+    route.rt_dev           = request.ifr_name;
+    MUST_SYS(ioctl(fd, SIOCADDRT, &route));
     close(fd);
 }
 
