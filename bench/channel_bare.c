@@ -13,7 +13,7 @@
 
 #define SLOTS       256
 #define RING_SIZE   (768ul * 1024)
-#define MAX_CHUNK   (32ul * 1024)
+#define MAX_CHUNK   (64ul * 1024)
 #define HUGE_SIZE   (12ul << 20)
 #define MAPPED_SIZE (4ul << 20)
 
@@ -66,7 +66,7 @@ void channel_close(void)
 static char *next_chunk(const end_t *end, size_t *length_p, uint64_t *bytes_p)
 {
     size_t size   = end->messages[end->done].size;
-    size_t chunk  = xns_min(MAX_CHUNK, xns_align_up((size / 8) + 1, 4096));
+    size_t chunk  = xns_min(MAX_CHUNK, xns_align_up((size / 16) + 1, 4096));
     uint64_t from = end->bytes;
 
     *length_p = xns_min(chunk, size - end->offset);

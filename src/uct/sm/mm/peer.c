@@ -8,10 +8,13 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* A target that polls answers long before the first of these. Then comes one
- * kick, and a look at whether it lives, for each of the second. */
-#define UCT_XNS_FIRST_NUDGE_NS 100000
-#define UCT_XNS_NEXT_NUDGE_NS  1000000
+/*
+ * A target that polls answers long before we have polled this often. We then
+ * kick its thread and see whether it lives; and again at each interval. Time
+ * alone is no sign: with more ranks than cores, the target is about to run.
+ */
+#define UCT_XNS_NUDGE_POLLS 1024
+#define UCT_XNS_NUDGE_NS    3000000
 
 void uct_xns_peers_init(uct_xns_peers_t *peers, uct_xns_home_t *home)
 {
@@ -193,6 +196,31 @@ void uct_xns_peer_check(uct_xns_peer_t *peer)
     }
 }
 
+static bool uct_xns_peer_has_unread(uct_xns_peer_t *peer)
+{
+    return !uct_xns_ring_was_read(&peer->conn.ring, peer->conn.ring.head - 1);
+}
+
+/* UCP's keepalive is a message, which it expects to fail. A peer that has read
+ * everything and then left is no failure. */
+void uct_xns_peers_check_unread(uct_xns_peers_t *peers)
+{
+    uct_xns_peer_t *peer;
+    ucs_status_t status;
+
+    pthread_mutex_lock(&peers->lock);
+    ucs_list_for_each (peer, &peers->all, list) {
+        if ((peer->status == UCS_OK) && !ucs_list_is_empty(&peer->eps) &&
+            uct_xns_peer_has_unread(peer) &&
+            ((status = uct_xns_peer_health(peer)) != UCS_OK) &&
+            uct_xns_peer_has_unread(peer)) {
+            xns_store(&peer->status, status);
+            uct_xns_peer_set_busy(peers, peer);
+        }
+    }
+    pthread_mutex_unlock(&peers->lock);
+}
+
 static unsigned uct_xns_peer_move(uct_xns_peer_t *peer)
 {
     unsigned count = 0;
@@ -223,14 +251,15 @@ static unsigned uct_xns_peer_watch(uct_xns_peer_t *peer)
     unsigned count;
 
     if (peer->nudge_ns == 0) {
-        peer->nudge_ns = now + UCT_XNS_FIRST_NUDGE_NS;
+        peer->nudge_ns   = now + UCT_XNS_NUDGE_NS;
+        peer->idle_polls = 0;
     }
 
-    if (now < peer->nudge_ns) {
+    if ((++peer->idle_polls != UCT_XNS_NUDGE_POLLS) && (now < peer->nudge_ns)) {
         return 0;
     }
 
-    peer->nudge_ns = now + UCT_XNS_NEXT_NUDGE_NS;
+    peer->nudge_ns = now + UCT_XNS_NUDGE_NS;
     if (!uct_xns_bulk_is_idle(&peer->bulk)) {
         uct_xns_conn_kick(&peer->conn);
     }

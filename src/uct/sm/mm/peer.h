@@ -32,6 +32,7 @@ typedef struct uct_xns_peer {
     const void *dispatching; /* The one whose request is running */
 
     uint64_t nudge_ns; /* When waiting for it gets too long; 0 if it moves */
+    unsigned idle_polls;
 
     uct_cma_t cma;
     uct_cma_contest_t contest;
@@ -79,6 +80,9 @@ void uct_xns_peers_lose_id(uct_xns_peers_t *peers, uint64_t id,
 
 /** Look at the next @a count peers, and free those that are unused and dead. */
 void uct_xns_peers_reap(uct_xns_peers_t *peers, unsigned count);
+
+/** Give up the peers that have died with messages unread. */
+void uct_xns_peers_check_unread(uct_xns_peers_t *peers);
 
 void uct_xns_peers_settle(uct_xns_peers_t *peers);
 

@@ -56,6 +56,7 @@ static void __attribute__((noinline)) uct_xns_iface_tick(uct_xns_iface_t *iface)
         iface->reap_ns = now + UCT_XNS_REAP_NS;
         uct_xns_rx_reap(&iface->rx, (fresh + 1) * UCT_XNS_REAP_COUNT);
         uct_xns_peers_reap(&iface->peers, (fresh + 1) * UCT_XNS_REAP_COUNT);
+        uct_xns_peers_check_unread(&iface->peers);
         uct_xns_attachments_trim(UCT_XNS_ATTACHMENT_NS);
     }
 }
@@ -190,7 +191,8 @@ static ucs_status_t uct_xns_iface_event_arm(uct_iface_h tl_iface,
 
     uct_xns_peers_settle(&iface->peers);
     while (uct_xns_rx_arm(&iface->rx)) {
-        if (iface->in_progress || (uct_xns_iface_fresh(iface) == 0)) {
+        if (iface->in_progress || ((uct_xns_iface_fresh(iface) == 0) &&
+                                   (xns_time_ns() < iface->reap_ns))) {
             return uct_xns_iface_is_sending(iface) ? UCS_ERR_BUSY : UCS_OK;
         }
 

@@ -28,7 +28,7 @@ static const uct_host_cost_t uct_xns_costs[UCT_HOST_OP_LAST] = {
         [UCT_HOST_OP_AM_BCOPY] = {20e-9, 20e-9, 60e-9, 15e9},
         [UCT_HOST_OP_AM_ZCOPY] = {450e-9, 20e-9, 60e-9, 25e9},
         [UCT_HOST_OP_RMA]      = {8e-9, 0, 60e-9, 15e9},
-        [UCT_HOST_OP_ZCOPY]    = {900e-9, 0, 60e-9, 25e9}};
+        [UCT_HOST_OP_ZCOPY]    = {2400e-9, 0, 60e-9, 25e9}};
 
 static void uct_xns_iface_query_caps(uct_iface_attr_t *attr)
 {
