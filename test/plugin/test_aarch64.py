@@ -7,7 +7,6 @@ import tempfile
 
 import paths
 import pytest
-
 from plugin import builds
 
 HOST = "aarch64-linux-gnu"

@@ -4,7 +4,6 @@
 import os
 
 import pytest
-
 from plugin import builds
 
 SECONDS = os.environ.get("XNS_FUZZ_SECONDS", "1")

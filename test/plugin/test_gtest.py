@@ -7,7 +7,6 @@ import re
 import guest
 import paths
 import pytest
-
 from plugin import builds
 
 GTEST = paths.BUILD / "xns_gtest"

@@ -9,7 +9,6 @@ import paths
 import pytest
 import stacks
 from mpi.node import Node, wait_until
-
 from plugin import builds
 
 PRELOAD = {"LD_PRELOAD": paths.PLUGIN}

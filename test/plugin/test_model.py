@@ -5,7 +5,6 @@ import re
 
 import paths
 import pytest
-
 from plugin import builds
 
 WEAKENED = (
