@@ -362,20 +362,17 @@ TEST_F(UcpFailure, KeepaliveFindsAnIdlePeerDead)
 
 TEST_F(UcpFailure, SendsInFlightEndWithAnError)
 {
-    std::vector<ucs_status_ptr_t> sends;
+    ucs_status_ptr_t large, queued = nullptr;
 
     run(
             [&](Worker &worker) {
-                sends.push_back(worker.post_send(Worker::LARGE));
-                for (int i = 0; i < 100; ++i) {
-                    sends.push_back(worker.post_send(1000));
+                large = worker.post_send(Worker::LARGE);
+                while (queued == nullptr) {
+                    queued = worker.post_send(8);
                 }
             },
             [&] {
-                EXPECT_NE(UCS_OK, Worker::wait(sends.front()));
-                for (size_t i = 1; i < sends.size() - 1; ++i) {
-                    Worker::wait(sends[i]);
-                }
-                EXPECT_NE(UCS_OK, Worker::wait(sends.back()));
+                EXPECT_NE(UCS_OK, Worker::wait(large));
+                EXPECT_NE(UCS_OK, Worker::wait(queued));
             });
 }
