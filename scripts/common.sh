@@ -13,10 +13,15 @@ die() {
     exit 1
 }
 
-# Build in $XNS_BUILD and install into $XNS_PREFIX. Arguments go to configure.
-build_and_install() {
-    [[ -x $XNS_SOURCE/configure ]] || "$XNS_SOURCE/autogen.sh"
+# Prepare $XNS_BUILD to install into $XNS_PREFIX.
+configure() {
+    [[ -x $XNS_SOURCE/configure ]] || "$XNS_SOURCE/autogen.sh" 2>&1 | sed '/copying\|putting\|installing/d'
     mkdir -p "$XNS_BUILD"
     (cd "$XNS_BUILD" && "$XNS_SOURCE/configure" -q --prefix="$XNS_PREFIX" "$@")
-    make -s -C "$XNS_BUILD" -j"$(nproc)" install LIBTOOLFLAGS=--silent
+}
+
+# Arguments go to configure.
+build_and_install() {
+    configure "$@"
+    make -s -C "$XNS_BUILD" -j"$(nproc)" install LIBTOOLFLAGS=--silent >/dev/null
 }
