@@ -46,16 +46,16 @@ exec {shlex.join(node.enter())} unshare --uts sh -c "hostname second; $*"
     path.chmod(0o755)
 
 
+# Not MPICH 4.0, which often hangs in MPI_Finalize over stock UCX's TCP.
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to join two networks")
-@programs.each_stack
+@pytest.mark.parametrize(
+    "stack", [programs.param(stacks.OMPI4), programs.param(stacks.OMPI5)]
+)
 def test_tcp_between_nodes(stack, tmp_path):
     hosts = ",".join(f"{address}:2" for address in ADDRESSES)
     shell = tmp_path / "shell"
-    if stack is stacks.MPICH:
-        options = ["-launcher", "rsh", "-launcher-exec", shell, "-hosts", hosts]
-    else:
-        options = ["--mca", "plm_rsh_agent", shell, "--host", hosts]
-        options += ["--bind-to", "none", "--mca", "mpi_yield_when_idle", "1"]
+    options = ["--mca", "plm_rsh_agent", shell, "--host", hosts]
+    options += ["--bind-to", "none", "--mca", "mpi_yield_when_idle", "1"]
 
     with Node(own_identity()) as first, Node(own_identity()) as second:
         first.run(f"ip link add wire type veth peer wire netns {second.pid}".split())
@@ -68,12 +68,7 @@ def test_tcp_between_nodes(stack, tmp_path):
         wait_until(lambda: {s.read_text() for s in states} == {"up\n"}, "it is up")
         write_remote_shell(shell, second)
 
-        job = stack.launch(4, rank(stack))
-        job = [
-            job[0],
-            *options,
-            *("wire" if word == "lo" else word for word in job[1:]),
-        ]
+        job = stack.launch(4, [*options, *rank(stack)])
         first.run_job(job, 4, {"UCX_NET_DEVICES": "wire", "TMPDIR": tmp_path})
 
         # Neighbours exchange 7 MB, and Open MPI 5 gives each rank 0.2 MB.
