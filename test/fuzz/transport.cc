@@ -245,13 +245,13 @@ static void fuzz_address(Input &input)
     Address address = peer.address;
 
     while (input.has_more()) {
-        (input.take() % 2) ? input.scribble(address.device.xns)
-                           : input.scribble(address.iface.xns);
+        (input.take() % 2) ? input.scribble(address.device)
+                           : input.scribble(address.iface);
     }
 
     const bool reaches = node.reaches(address);
 
-    address.iface.xns.dir_hash = peer.address.iface.xns.dir_hash;
+    address.iface.dir_hash = peer.address.iface.dir_hash;
     REQUIRE(reaches == (memcmp(&address, &peer.address, sizeof(address)) == 0));
 }
 
@@ -336,7 +336,7 @@ extern "C" int LLVMFuzzerInitialize(int *argc_p, char ***argv_p)
     target = targets.at((*argv_p)[1]);
     enter_sandbox();
     capture_ucx_log();
-    REQUIRE(find_component("xns") != nullptr);
+    REQUIRE(xns_component() != nullptr);
     return 0;
 }
 

@@ -140,8 +140,7 @@ protected:
     Usage settle()
     {
         sweep();
-        progress_until([&] {
-            progress(MANY_ROUNDS);
+        chores_until([&] {
             return (Usage::now().descriptors == fresh.descriptors) &&
                    (count_mappings(".mem") == 2) &&
                    (Segment(survivor.node.address).links_in_use() == 1);

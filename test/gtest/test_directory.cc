@@ -26,7 +26,7 @@ TEST_F(Files, ArePrivateReservedAndNamedAtRandom)
         Node node;
         Region memory(node, 1, Region::ALLOCATED);
 
-        low_halves.insert(uint32_t(node.address.iface.xns.id));
+        low_halves.insert(uint32_t(node.address.iface.id));
         ASSERT_EQ(3, files_in().size());
         for (const std::string &path : files_in()) {
             MUST_SYS(stat(path.c_str(), &st));
@@ -113,7 +113,7 @@ TEST_F(Files, OfOthersUnderOurNamesAreNeitherUsedNorRemoved)
                          real.address};
     std::vector<std::string> planted;
     auto plant = [&](int index, const char *suffix = "seg") {
-        forged[index].iface.xns.id = index + 1;
+        forged[index].iface.id = index + 1;
         return planted.emplace_back(file_of(forged[index], suffix)).c_str();
     };
 
@@ -134,7 +134,7 @@ TEST_F(Files, OfOthersUnderOurNamesAreNeitherUsedNorRemoved)
             EXPECT_FALSE(node.reaches(address));
         }
         take_complaints();
-        key.packed.memory_id = forged[2].iface.xns.id;
+        key.packed.memory_id = forged[2].iface.id;
         EXPECT_EQ(nullptr, Remote(nullptr, key).pointer());
     });
 

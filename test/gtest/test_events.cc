@@ -53,7 +53,7 @@ TEST_F(Flush, CanBePolled)
     EXPECT_TRUE(region.holds(pattern(1), region.size));
 
     MUST(remote.post_put(pattern(2), region.size, 0, nullptr));
-    progress_until([&] { return !uct_iface_flush(sender.iface(), 0, 0); });
+    sender.flush();
     EXPECT_TRUE(region.holds(pattern(2), region.size));
 }
 
@@ -201,6 +201,17 @@ TEST_F(Events, DeadSenderLeavesArmWorking)
     sweep();
 }
 
+TEST_F(Events, ProgressStartsDisabled)
+{
+    Node node({}, {}, false);
+
+    Stream{sender.connect(node.address)}.send();
+    progress(MANY_ROUNDS);
+    EXPECT_EQ(0, node.received);
+    uct_iface_progress_enable(node.iface(), UCT_PROGRESS_RECV);
+    progress_until([&] { return node.received == 1; });
+}
+
 TEST_F(Events, ProgressCanBeSwitchedInAnyOrder)
 {
     const unsigned both = UCT_PROGRESS_SEND | UCT_PROGRESS_RECV;
@@ -223,41 +234,58 @@ TEST_F(Events, ProgressCanBeSwitchedInAnyOrder)
 
 using Sleep = ::Test;
 
-/* Each side sleeps whenever it can, so a lost wake-up stops both. Some rounds
- * are bursts, which heat the link just before its receiver cools it. */
+static void spin(double seconds)
+{
+    for (double end = seconds_now() + seconds; seconds_now() < end;) {
+    }
+}
+
+/*
+ * The two take turns to send and to sleep, so a lost wake-up stops both. Each
+ * round's message leaves as soon as the other is seen to arm. Now and then a
+ * burst follows, and last a message that meets the link as it cools.
+ */
 TEST_F(Sleep, NoWakeUpIsLostAcrossNetworkNamespaces)
 {
     const unsigned long rounds = knob("XNS_TEST_WAKEUPS", 100000);
 
-    in_two_children(ISOLATED | CLONE_NEWNET, [&](int rank, Channel &other) {
+    in_two_children(ISOLATED | CLONE_NEWNET, [&](unsigned rank,
+                                                 Channel &other) {
         Node node;
+        const Address peer = other.exchange(node.address);
+        Stream stream      = {node.connect(peer)};
+        Segment segment(peer);
         unsigned long sleeps = 0, spurious = 0, expected = 0;
 
-        other.send(node.address);
-        Stream stream = {node.connect(other.receive<Address>())};
-
         for (unsigned long round = 0; round < rounds; ++round) {
-            const unsigned burst =
-                    (round % 64 == 0) ? (round / 64) % 80 + 1 : 1;
+            const unsigned count = (round % 31 == 0) ? (round % 83) + 1 : 1;
 
-            for (unsigned i = 0; (i < burst) && (round % 2 == unsigned(rank));
-                 ++i) {
-                stream.send();
+            if (round % 2 == rank) {
+                while (!__atomic_load_n(&segment.header().armed,
+                                        __ATOMIC_RELAXED)) {
+                    sched_yield();
+                }
+
+                for (unsigned i = 0; i < count; ++i) {
+                    if ((i > 0) && (i == count - 1)) {
+                        spin((round % 499) * 1e-7);
+                    }
+                    stream.send();
+                }
+                continue;
             }
 
-            expected += (round % 2 == unsigned(rank)) ? 0 : burst;
-            while (node.received < expected) {
-                if (node.arm() == UCS_OK) {
-                    ASSERT_TRUE(node.is_woken(30000)) << "round " << round;
-                    ++sleeps;
-                    spurious += node.progress() == 0;
-                } else {
-                    node.progress();
-                }
+            for (expected += count; node.received < expected;) {
+                const bool slept = node.arm() == UCS_OK;
+
+                ASSERT_TRUE(!slept || node.is_woken(30000))
+                        << "round " << round;
+                sleeps += slept;
+                spurious += (node.progress() == 0) && slept;
             }
         }
 
-        printf("rank %d: %lu sleeps, %lu spurious\n", rank, sleeps, spurious);
+        printf("rank %u: %lu sleeps, %lu spurious\n", rank, sleeps, spurious);
         EXPECT_LE(spurious, rounds / 2 / 100);
     });
 }

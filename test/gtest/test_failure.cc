@@ -83,9 +83,21 @@ TEST_F(Failure, MessageThatStaysUnreadExposesIt)
 {
     close_receiver();
     ASSERT_OK(stream.try_send());
-    progress_until(
-            [&] { return progress(MANY_ROUNDS), !sender.failures.empty(); });
+    chores_until([&] { return !sender.failures.empty(); });
     expect_failed(ep);
+}
+
+TEST_F(Failure, SleeperLearnsOfItWithinAFewMessages)
+{
+    progress(MANY_ROUNDS);
+    close_receiver();
+    while (sender.failures.empty() && (stream.sent < 20)) {
+        ASSERT_OK(stream.try_send());
+        while (sender.sleep(20)) {
+            sender.progress();
+        }
+    }
+    EXPECT_EQ(1, sender.failures.size());
 }
 
 TEST_F(Failure, EmptyPutAndFlushExposeIt)
@@ -106,7 +118,7 @@ TEST_F(Failure, OutstandingOperationsEndWithTheError)
     ASSERT_EQ(UCS_INPROGRESS,
               uct_ep_atomic64_fetch(ep, UCT_ATOMIC_OP_ADD, 1, &result,
                                     remote.address, remote.rkey, &atomic));
-    progress_until([&] { return !uct_iface_flush(sender.iface(), 0, 0); });
+    sender.flush();
     EXPECT_NE(UCS_OK, put.wait());
     EXPECT_NE(UCS_OK, atomic.wait());
     expect_failed(ep);
@@ -348,7 +360,7 @@ private:
         EXPECT_TRUE(worker.failures.empty());
         peer.kill();
         after_kill();
-        progress_until([&] { return progress(100), !worker.failures.empty(); });
+        chores_until([&] { return !worker.failures.empty(); });
         progress(MANY_ROUNDS);
         EXPECT_EQ(1, worker.failures.size());
         sweep();

@@ -58,9 +58,8 @@ TEST_F(Lifecycle, ChildDoesNotKeepItsParentLookingAlive)
     EXPECT_EQ(1, sender.failures.size());
     sweep();
     EXPECT_EQ(own_files, files_in().size());
-    progress_until([segment = std::make_shared<Segment>(receiver->address)] {
-        return progress(MANY_ROUNDS), segment->links_in_use() == 1;
-    });
+    chores_until(
+            [&] { return Segment(receiver->address).links_in_use() == 1; });
     parent.send();
 }
 

@@ -86,8 +86,7 @@ TEST_F(Memory, CacheLetsGoOfWhatIsFreedAfterItsKey)
     }
 
     EXPECT_LE(count_mappings(".mem"), 2);
-    progress_until(
-            [] { return progress(MANY_ROUNDS), !count_mappings(".mem"); });
+    chores_until([] { return !count_mappings(".mem"); });
 }
 
 TEST_F(Memory, ManyAllocationsAndRegistrationsAllWork)
@@ -131,7 +130,7 @@ TEST_F(Memory, KeysCompare)
 
     ASSERT_NE(nullptr, compare) << "UCX has it from 1.16 on";
     auto call = [&](Remote &x, Remote &y, const uint64_t &mask, int *result) {
-        return compare(sender.component, x.rkey, y.rkey, &mask, result);
+        return compare(xns_component(), x.rkey, y.rkey, &mask, result);
     };
 
     ASSERT_OK(call(a, same, no_fields, &ab));
@@ -284,8 +283,7 @@ TEST_F(OneSided, CacheLetsGoOfAKilledOwnersMemory)
     EXPECT_NE(nullptr, Remote(nullptr, owner.receive<Key>()).pointer());
     owner.kill();
     sweep();
-    progress_until(
-            [] { return progress(MANY_ROUNDS), !count_mappings(".mem"); });
+    chores_until([] { return !count_mappings(".mem"); });
     EXPECT_LT(shm_bytes(), 2 * MB);
 }
 

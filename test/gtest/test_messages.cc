@@ -74,13 +74,7 @@ TEST_F(Messages, ZcopyOfEverySize)
 TEST_F(Messages, BcopyOfEverySize)
 {
     check_lengths(0, sender.attr.cap.am.max_bcopy, [&](std::string &source) {
-        ssize_t packed = uct_ep_am_bcopy(
-                ep, RAW_ID,
-                [](void *to, void *arg) {
-                    return static_cast<std::string *>(arg)->copy(
-                            static_cast<char *>(to), std::string::npos);
-                },
-                &source, 0);
+        ssize_t packed = uct_ep_am_bcopy(ep, RAW_ID, pack_string, &source, 0);
 
         return (packed < 0) ? packed : (packed != ssize_t(source.size()));
     });
@@ -193,7 +187,7 @@ TEST_F(Messages, AlignmentMustMakeSense)
         params.field_mask      = fields;
         params.am_alignment    = alignment;
         params.am_align_offset = 8;
-        return status_of([&] { Node node({}, "xns", params); });
+        return status_of([&] { Node node({}, params); });
     };
 
     EXPECT_OK(open(alignment_field | offset_field, 4096));
@@ -342,7 +336,7 @@ TEST_F(Pendings, StarveNoEndpoint)
     }
 
     stop = true;
-    progress_until([&] { return !uct_iface_flush(sender.iface(), 0, 0); });
+    sender.flush();
 }
 
 TEST_F(Pendings, DrainFrom2048EndpointsOnOneDescriptor)
@@ -402,7 +396,7 @@ TEST_F(Reentrancy, PendingSendsFlushesAndQueuesElsewhere)
     });
 
     progress_until([&] { return requests.size() == 2; });
-    progress_until([&] { return !uct_iface_flush(sender.iface(), 0, 0); });
+    sender.flush();
     progress_until(
             [&] { return receiver->received == stream.sent + other.sent; });
 }

@@ -22,14 +22,14 @@ TEST_F(Addresses, EveryChangedByteIsRefusedWithAReason)
         Node node;
 
         for (unsigned round = 0; round < 200; ++round) {
-            const size_t at = round % offsetof(uct_xns_iface_addr_t, dir_hash);
             Address address = receiver->address;
 
             if (round % 3 == 0) {
                 memcpy(&address, pattern(round), sizeof(address));
             } else {
-                ((round % 3 == 1) ? address.device.bytes
-                                  : address.iface.bytes)[at] ^= round;
+                reinterpret_cast<char *>(
+                        &address)[round % offsetof(Address, iface.dir_hash)] ^=
+                        round;
             }
 
             EXPECT_FALSE(node.reaches(address));
@@ -45,7 +45,7 @@ TEST_F(Addresses, OtherWireVersionIsNamedOnceAProcess)
 {
     Address address = receiver->address;
 
-    address.iface.xns.version = 99;
+    address.iface.version = 99;
     in_child([&] {
         EXPECT_FALSE(Node().reaches(address));
         EXPECT_CONTAINS(take_complaints(), "wire version 99");
@@ -388,7 +388,7 @@ protected:
     {
         const std::string log = std::string(SHM) + "/log";
 
-        ASSERT_EQ(nullptr, find_component("xns"));
+        ASSERT_EQ(nullptr, xns_component());
         write_file(log, "");
 
         /* Its end takes along a rank that waits for one that has failed. */

@@ -72,10 +72,6 @@ TEST_P(Rma, ShortAndBcopyOfEverySizeClass)
     Region region(*receiver, max, kind);
     Remote remote(ep, region.key());
 
-    auto pack = [](void *to, void *arg) {
-        return static_cast<std::string *>(arg)->copy(static_cast<char *>(to),
-                                                     std::string::npos);
-    };
     auto unpack = [](void *arg, const void *data, size_t length) {
         static_cast<std::string *>(arg)->assign(static_cast<const char *>(data),
                                                 length);
@@ -99,8 +95,8 @@ TEST_P(Rma, ShortAndBcopyOfEverySizeClass)
         ASSERT_TRUE(buffer == first) << length;
 
         buffer = second;
-        ASSERT_EQ(length,
-                  uct_ep_put_bcopy(ep, pack, &buffer, address, remote.rkey));
+        ASSERT_EQ(length, uct_ep_put_bcopy(ep, pack_string, &buffer, address,
+                                           remote.rkey));
         buffer.assign(length, '\0');
         ASSERT_OK(flush(ep));
         ASSERT_OK(uct_ep_get_short(ep, buffer.data(), length, address,

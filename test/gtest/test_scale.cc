@@ -73,7 +73,6 @@ protected:
     static void churn(Node &server, const std::function<void()> &serve)
     {
         Region region(server, 8);
-        Segment segment(server.address);
 
         server.paused = true;
         for (uint16_t i = 0; i < 2 * UCT_XNS_MAX_LINKS; ++i) {
@@ -152,11 +151,12 @@ TEST_F(Scale, AllToAllOf256Within1024Descriptors)
 
 TEST_F(Scale, LinksLieOnTheReceiversNode)
 {
-    auto move_to = [](bool last) {
-        static cpu_set_t allowed;
-        static int once = sched_getaffinity(0, sizeof(allowed), &allowed);
-        int cpu         = last ? (CPU_SETSIZE - 1) : once;
-        cpu_set_t one   = {};
+    cpu_set_t allowed;
+
+    /* To the first or the last CPU. Returns its node. */
+    auto move_to = [&](bool last) {
+        int cpu       = last ? (CPU_SETSIZE - 1) : 0;
+        cpu_set_t one = {};
         unsigned node;
 
         while (!CPU_ISSET(cpu, &allowed)) {
@@ -168,6 +168,7 @@ TEST_F(Scale, LinksLieOnTheReceiversNode)
         return node;
     };
 
+    MUST_SYS(sched_getaffinity(0, sizeof(allowed), &allowed));
     in_child([&] {
         const unsigned receiver_node = move_to(true);
         Node receiver;

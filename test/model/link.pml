@@ -17,6 +17,7 @@
 #define SLOTS    2 /* Of a ring */
 #define MESSAGES(s) (s == 0 -> 3 : 1)
 
+/* How often the receiver may arm: the search must end in seconds. */
 #ifdef NEVER_SETTLES
 #define SLEEPS 1
 #else

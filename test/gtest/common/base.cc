@@ -134,6 +134,14 @@ void progress_until(const std::function<bool()> &condition)
     }
 }
 
+void chores_until(const std::function<bool()> &condition)
+{
+    progress_until([&] {
+        progress(MANY_ROUNDS);
+        return condition();
+    });
+}
+
 ucs_status_t retry(const std::function<ssize_t()> &operation)
 {
     ssize_t result;

@@ -73,6 +73,9 @@ constexpr unsigned MANY_ROUNDS = 4096;
  */
 void progress_until(const std::function<bool()> &condition);
 
+/** The same, for a condition that only the transport's chores bring about. */
+void chores_until(const std::function<bool()> &condition);
+
 /** Call an operation until it finds resources. Returns its status. */
 ucs_status_t retry(const std::function<ssize_t()> &operation);
 

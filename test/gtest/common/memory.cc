@@ -85,13 +85,6 @@ bool Region::is_zero(size_t offset, size_t length) const
                              holds(data + offset, length - 1, offset + 1));
 }
 
-static uct_component_h xns_component()
-{
-    static uct_component_h component = find_component("xns");
-
-    return component;
-}
-
 Remote::Remote(uct_ep_h endpoint, const Key &key)
     : ep(endpoint), address(key.address)
 {
@@ -176,7 +169,7 @@ std::string file_of(const Address &address, const char *suffix)
     char path[64];
 
     snprintf(path, sizeof(path), "/dev/shm/xns-%016" PRIx64 ".%s",
-             address.iface.xns.id, suffix);
+             address.iface.id, suffix);
     return path;
 }
 
@@ -204,7 +197,7 @@ uct_xns_header_t &Segment::header() const
 uct_xns_link_t &Segment::link_from(const Address &sender) const
 {
     for (unsigned slot = 0; slot < UCT_XNS_MAX_LINKS; ++slot) {
-        if (header().senders[slot] == sender.iface.xns.id) {
+        if (header().senders[slot] == sender.iface.id) {
             return m_segment->links[slot];
         }
     }

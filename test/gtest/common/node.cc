@@ -15,7 +15,7 @@ union StreamHeader {
     uint64_t word;
 };
 
-uct_component_h find_component(const char *name)
+static uct_component_h find_component()
 {
     uct_component_h *components, found = nullptr;
     uct_component_attr_t attr = {};
@@ -25,29 +25,33 @@ uct_component_h find_component(const char *name)
     for (unsigned i = 0; i < count; ++i) {
         attr.field_mask = UCT_COMPONENT_ATTR_FIELD_NAME;
         MUST(uct_component_query(components[i], &attr));
-        if (strcmp(attr.name, name) == 0) {
-            /* Like any user of UCT, ask for its memory domains first. */
-            attr.field_mask = UCT_COMPONENT_ATTR_FIELD_MD_RESOURCE_COUNT;
-            MUST(uct_component_query(found = components[i], &attr));
-        }
+        found = (strcmp(attr.name, "xns") == 0) ? components[i] : found;
     }
 
     uct_release_component_list(components);
     return found;
 }
 
-static uct_md_h open_md(uct_component_h component, const char *name)
+uct_component_h xns_component()
 {
+    static uct_component_h component = find_component();
+
+    return component;
+}
+
+static uct_md_h open_md()
+{
+    uct_component_h component = xns_component();
     uct_md_config_t *config;
     uct_md_h md;
 
     if (component == nullptr) {
-        throw std::runtime_error(std::string("UCX has no component ") + name);
+        throw std::runtime_error("the plugin is not loaded");
     }
 
     MUST(uct_md_config_read(component, nullptr, nullptr, &config));
     Owned<void> release(config, uct_config_release);
-    MUST(uct_md_open(component, name, config, &md));
+    MUST(uct_md_open(component, "xns", config, &md));
     return md;
 }
 
@@ -62,9 +66,7 @@ static ucs_status_t on_error(void *arg, uct_ep_h ep, ucs_status_t status)
     return UCS_OK;
 }
 
-Node::Node(const Env &settings, const char *transport,
-           uct_iface_params_t params)
-    : component(find_component(transport))
+Node::Node(const Env &settings, uct_iface_params_t params, bool enable_progress)
 {
     ScopedEnv env(settings);
     ucs_async_context_t *async;
@@ -76,18 +78,18 @@ Node::Node(const Env &settings, const char *transport,
     m_async.reset(async);
     MUST(uct_worker_create(async, UCS_THREAD_MODE_SINGLE, &worker));
     m_worker.reset(worker);
-    m_md.reset(open_md(component, transport));
+    m_md.reset(open_md());
 
     params.field_mask |= UCT_IFACE_PARAM_FIELD_OPEN_MODE |
                          UCT_IFACE_PARAM_FIELD_DEVICE |
                          UCT_IFACE_PARAM_FIELD_ERR_HANDLER |
                          UCT_IFACE_PARAM_FIELD_ERR_HANDLER_ARG;
     params.open_mode            = UCT_IFACE_OPEN_MODE_DEVICE;
-    params.mode.device.tl_name  = transport;
+    params.mode.device.tl_name  = "xns";
     params.mode.device.dev_name = "memory";
     params.err_handler          = on_error;
     params.err_handler_arg      = this;
-    MUST(uct_md_iface_config_read(md(), transport, nullptr, nullptr, &config));
+    MUST(uct_md_iface_config_read(md(), "xns", nullptr, nullptr, &config));
     Owned<void> release(config, uct_config_release);
     MUST(uct_iface_open(md(), worker, &params, config, &opened));
     m_iface.reset(opened);
@@ -101,7 +103,10 @@ Node::Node(const Env &settings, const char *transport,
             receive(data, length);
         });
     }
-    uct_iface_progress_enable(opened, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
+    if (enable_progress) {
+        uct_iface_progress_enable(opened,
+                                  UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
+    }
 }
 
 Node::~Node()
@@ -222,6 +227,12 @@ void Node::receive(const char *data, size_t length)
     ++received;
 }
 
+void Node::flush() const
+{
+    progress_until(
+            [this] { return uct_iface_flush(iface(), 0, nullptr) == UCS_OK; });
+}
+
 ucs_status_t Node::arm() const
 {
     return uct_iface_event_arm(iface(), UCT_EVENT_RECV | UCT_EVENT_SEND_COMP);
@@ -301,6 +312,12 @@ Pending::Pending(std::function<ucs_status_t()> action)
         /* A copy, since the request may free itself */
         return std::function(static_cast<Pending *>(base)->body)();
     };
+}
+
+size_t pack_string(void *to, void *arg)
+{
+    return static_cast<std::string *>(arg)->copy(static_cast<char *>(to),
+                                                 std::string::npos);
 }
 
 ucs_status_t flush(uct_ep_h ep, unsigned flags)

@@ -12,14 +12,8 @@
 
 /** Plain bytes, so that it can be sent to another process. */
 struct Address {
-    union {
-        char bytes[64];
-        uct_xns_device_addr_t xns;
-    } device;
-    union {
-        char bytes[64];
-        uct_xns_iface_addr_t xns;
-    } iface;
+    uct_xns_device_addr_t device;
+    uct_xns_iface_addr_t iface;
 };
 
 /** uct_iface_is_reachable_params_t, which starts like the params of
@@ -41,8 +35,8 @@ public:
         ucs_status_t status;
     };
 
-    explicit Node(const Env &settings = {}, const char *transport = "xns",
-                  uct_iface_params_t params = {});
+    explicit Node(const Env &settings = {}, uct_iface_params_t params = {},
+                  bool enable_progress = true);
     ~Node() override;
 
     unsigned progress() override;
@@ -63,6 +57,9 @@ public:
 
     void on_message(uint8_t id, Handler handler);
 
+    /** Poll the interface's flush to the end. */
+    void flush() const;
+
     ucs_status_t arm() const;
 
     /** Whether the event descriptor turns readable in time. */
@@ -71,7 +68,6 @@ public:
     /** Sleep until there may be work. False if none has come in time. */
     bool sleep(int timeout_ms = 60000);
 
-    uct_component_h component;
     uct_iface_attr_t attr;
     Address address = {};
 
@@ -126,12 +122,15 @@ struct Pending : uct_pending_req_t {
     std::function<ucs_status_t()> body;
 };
 
+/** A pack callback whose argument is a std::string. */
+size_t pack_string(void *to, void *arg);
+
 /** Flush to the end. */
 ucs_status_t flush(uct_ep_h ep, unsigned flags = UCT_FLUSH_FLAG_LOCAL);
 
 std::vector<uct_pending_req_t *> purge(uct_ep_h ep);
 
-/** nullptr if UCX has none of that name. */
-uct_component_h find_component(const char *name);
+/** nullptr if the plugin is not loaded. */
+uct_component_h xns_component();
 
 #endif

@@ -235,7 +235,7 @@ int main(int argc, char **argv)
     capture_ucx_log();
 
     /* Once for all children, some of which will lose access to UCX's files */
-    find_component("xns");
+    xns_component();
     pattern(0);
     return RUN_ALL_TESTS();
 }
