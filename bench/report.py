@@ -8,7 +8,7 @@ from pathlib import Path
 
 from measure import PLACEMENTS, Samples
 from plan import KB, MB, Group, Role, Row
-from tabulate import tabulate
+from tabulate import tabulate  # type: ignore
 
 PLOTTED = {
     "pingpong": "Ping-pong",
@@ -18,7 +18,7 @@ PLOTTED = {
 
 
 def table(rows: Sequence[Sequence[str]], headers: Sequence[str]) -> str:
-    return tabulate(rows, headers, tablefmt="github", disable_numparse=True)
+    return str(tabulate(rows, headers, tablefmt="github", disable_numparse=True))
 
 
 def size_text(size: int) -> str:

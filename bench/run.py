@@ -31,7 +31,7 @@ def main() -> None:
     args = parse_arguments()
     if not args.isolated:
         argv = private_network([sys.executable, *sys.argv, "--isolated"])
-        os.execvp(argv[0], list(argv))
+        os.execvp(argv[0], tuple(argv))
 
     build = Build(args.directory.resolve(), args.xns.resolve())
     groups: dict[Group, Samples] = {
