@@ -34,7 +34,14 @@ typedef struct {
 
 extern int bench_rank;
 
-void bench_check(bool ok, const char *what);
+void bench_fail(const char *what) __attribute__((noreturn));
+
+static inline void bench_check(bool ok, const char *what)
+{
+    if (!ok) {
+        bench_fail(what);
+    }
+}
 
 /** Meet the other process, through the file that they share. */
 void bench_join(int rank);

@@ -56,6 +56,7 @@ void channel_post_recv(void *buffer, size_t size)
 
 void channel_wait(void)
 {
+    /* NOLINTNEXTLINE(*MPI-Checker): other functions have posted them */
     MPI_Waitall(posted, requests, statuses);
     posted = 0;
 }

@@ -64,8 +64,8 @@ static void connect_workers(uint64_t features)
     ucp_worker_params_t worker_params = {0};
     ucp_ep_params_t ep_params         = {.field_mask =
                                                  UCP_EP_PARAM_FIELD_REMOTE_ADDRESS};
-    ucp_address_t *address;
-    size_t length;
+    ucp_address_t *address            = NULL;
+    size_t length                     = 0;
 
     bench_check((ucp_init(&params, NULL, &context) == UCS_OK) &&
                         (ucp_worker_create(context, &worker_params, &worker) ==
@@ -96,8 +96,8 @@ static void allocate(size_t size, char **tx_p, char **rx_p)
 
 static void exchange_keys(const char *rx)
 {
-    size_t length;
-    void *packed;
+    size_t length = 0;
+    void *packed  = NULL;
 
     bench_check((ucp_rkey_pack(context, memh, &packed, &length) == UCS_OK) &&
                         (ucp_ep_rkey_unpack(ep, bench_exchange(packed, length),

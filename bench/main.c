@@ -36,12 +36,10 @@ int bench_rank;
 static bench_control_t *bench_control;
 static bool bench_is_open;
 
-void bench_check(bool ok, const char *what)
+void bench_fail(const char *what)
 {
-    if (!ok) {
-        fprintf(stderr, "benchmark: %s failed\n", what);
-        exit(EXIT_FAILURE);
-    }
+    fprintf(stderr, "benchmark: %s failed\n", what);
+    exit(EXIT_FAILURE);
 }
 
 static void *bench_map(const char *name, size_t length)

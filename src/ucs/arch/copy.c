@@ -18,13 +18,13 @@ static const xns_copy_kernel_t *xns_copy_kernel = &xns_copy_generic;
 
 void xns_copy_init(void)
 {
-    const xns_copy_kernel_t *const *kernel = xns_copy_kernels;
-
-    while (((*kernel)->is_supported != NULL) && !(*kernel)->is_supported()) {
-        ++kernel;
+    for (const xns_copy_kernel_t *const *kernel = xns_copy_kernels;
+         *kernel != NULL; ++kernel) {
+        if (((*kernel)->is_supported == NULL) || (*kernel)->is_supported()) {
+            xns_copy_kernel = *kernel;
+            return;
+        }
     }
-
-    xns_copy_kernel = *kernel;
 }
 
 void xns_copy_with(xns_copy_blocks_t blocks, void *dst, const void *src,

@@ -16,6 +16,10 @@
 
 #define XNS_OPEN_FLAGS (O_RDWR | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC)
 
+/* On older kernels a signal undoes a call, so none may outlast a timer's
+ * period. */
+#define XNS_RESERVE_STEP (512ul * 1024)
+
 /* What a thread was, before it became a directory's owner */
 typedef struct {
     bool is_other;
@@ -330,9 +334,14 @@ int xns_file_resize(const xns_file_t *file, size_t length)
 int xns_file_reserve(const xns_file_t *file, size_t offset, size_t length)
 {
     /* posix_fallocate() may fall back on writing, over a peer's data. */
-    while (fallocate(file->fd, FALLOC_FL_KEEP_SIZE, offset, length) < 0) {
-        if (errno != EINTR) {
-            return -errno;
+    for (size_t done = 0, step; done < length; done += step) {
+        step = (length - done < XNS_RESERVE_STEP) ? (length - done)
+                                                  : XNS_RESERVE_STEP;
+        while (fallocate(file->fd, FALLOC_FL_KEEP_SIZE, offset + done, step) <
+               0) {
+            if (errno != EINTR) {
+                return -errno;
+            }
         }
     }
 

@@ -66,8 +66,10 @@ static ucs_status_t uct_host_md_query(uct_md_h md, uint64_t *words)
                     (uct_host_since(15) ? UCT_HOST_MD_FLAGS_INVALIDATE_V2 : 0);
     }
 
-    if (uct_host_since(15)) {
-        flags[2] = host; /* reg_nonblock_mem_types */
+    /* cache_mem_types, without which UCP asserts; 1.15 puts
+     * reg_nonblock_mem_types first. */
+    if (uct_host_since(14)) {
+        flags[2] = flags[2 + uct_host_since(15)] = host;
     }
 
     if (uct_host_since(16)) {
@@ -107,6 +109,19 @@ static ucs_status_t uct_host_mem_free(uct_md_h md, uct_mem_h memh)
     return UCS_OK;
 }
 
+/* Up to 1.16, UCP's cache reuses a registration whatever access it was made
+ * for. Those that UCP makes for its own protocols bear this flag. */
+static ucs_status_t uct_host_mem_reg_v13(uct_md_h md, void *address,
+                                         size_t length, unsigned flags,
+                                         uct_mem_h *memh_p)
+{
+    if (!uct_host_since(17) && (flags & UCT_MD_MEM_FLAG_HIDE_ERRORS)) {
+        flags |= UCT_MD_MEM_ACCESS_ALL;
+    }
+
+    return uct_host_transport->mem_reg(md, address, length, flags, memh_p);
+}
+
 static ucs_status_t uct_host_mem_reg_v14(uct_md_h md, void *address,
                                          size_t length,
                                          const uct_host_reg_params_t *params,
@@ -114,8 +129,8 @@ static ucs_status_t uct_host_mem_reg_v14(uct_md_h md, void *address,
 {
     bool has_flags = params->field_mask & UCT_HOST_REG_FIELD_FLAGS;
 
-    return uct_host_transport->mem_reg(md, address, length,
-                                       has_flags ? params->flags : 0, memh_p);
+    return uct_host_mem_reg_v13(md, address, length,
+                                has_flags ? params->flags : 0, memh_p);
 }
 
 static ucs_status_t uct_host_mem_dereg(uct_md_h md,
@@ -230,7 +245,7 @@ void uct_host_md_adapt(const uct_host_transport_t *transport,
     ops[UCT_HOST_MD_MEM_ALLOC] = UCT_HOST_BY_RELEASE(19, uct_host_mem_alloc_v19,
                                                      uct_host_mem_alloc_v13);
     ops[UCT_HOST_MD_MEM_REG] =
-            UCT_HOST_BY_RELEASE(14, uct_host_mem_reg_v14, transport->mem_reg);
+            UCT_HOST_BY_RELEASE(14, uct_host_mem_reg_v14, uct_host_mem_reg_v13);
     ops[UCT_HOST_MD_MKEY_PACK] = UCT_HOST_BY_RELEASE(16, uct_host_mkey_pack_v16,
                                                      uct_host_mkey_pack_v13);
 

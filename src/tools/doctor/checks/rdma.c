@@ -36,7 +36,7 @@ static bool xns_lacks(xns_subject_t *subject, xns_query_t query,
     g_autoptr(GString) reply =
             xns_subject_ask(subject, query, "%s/%s", dir, name);
 
-    return (errno == ENOENT) || (errno == ENODEV);
+    return (reply == NULL) && ((errno == ENOENT) || (errno == ENODEV));
 }
 
 /* The name of a device's node in /dev/infiniband, or NULL */

@@ -53,7 +53,8 @@ int uct_xns_iface_connect(uct_xns_iface_t *iface,
                              "this interface has not started in this process");
     }
 
-    if (memcmp(device_addr->boot_id, home->owner.boot_id, XNS_BOOT_ID_SIZE)) {
+    if (memcmp(device_addr->boot_id, home->owner.boot_id, XNS_BOOT_ID_SIZE) !=
+        0) {
         return xns_error_set(reason, EREMOTE, "it has another boot id");
     }
 

@@ -63,8 +63,8 @@ typedef struct {
     char *in_pool; /* If not NULL, the ring has room for a short one only */
 } uct_xns_am_room_t;
 
-static inline ucs_status_t uct_xns_am_reserve(uct_xns_ep_t *ep, size_t length,
-                                              uct_xns_am_room_t *room)
+static inline bool uct_xns_am_reserve(uct_xns_ep_t *ep, size_t length,
+                                      uct_xns_am_room_t *room)
 {
     uct_xns_pool_t *pool = &uct_xns_ep_iface(ep)->peers.pool;
     uct_xns_conn_t *conn = &ep->peer->conn;
@@ -81,10 +81,9 @@ static inline ucs_status_t uct_xns_am_reserve(uct_xns_ep_t *ep, size_t length,
     room->in_ring = uct_xns_ring_reserve(&conn->ring, length);
     if (xns_unlikely(room->in_ring == NULL)) {
         ep->peer->awaited_length = xns_max(length, UCT_XNS_AM_RESUME);
-        return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_RING);
     }
 
-    return UCS_OK;
+    return room->in_ring != NULL;
 }
 
 static inline __attribute__((always_inline)) void
@@ -139,9 +138,13 @@ ucs_status_t uct_xns_ep_am_zcopy(uct_ep_h tl_ep, uint8_t id, const void *header,
         total += iov[i].length * iov[i].count;
     }
 
-    if (((status = uct_xns_am_admit(ep, id, total)) != UCS_OK) ||
-        ((status = uct_xns_am_reserve(ep, total, &room)) != UCS_OK)) {
+    status = uct_xns_am_admit(ep, id, total);
+    if (status != UCS_OK) {
         return status;
+    }
+
+    if (!uct_xns_am_reserve(ep, total, &room)) {
+        return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_RING);
     }
 
     data = (room.in_pool != NULL) ? room.in_pool : room.in_ring;
@@ -234,9 +237,13 @@ ssize_t uct_xns_ep_am_bcopy(uct_ep_h tl_ep, uint8_t id,
     ucs_status_t status;
     size_t length;
 
-    if (((status = uct_xns_am_admit(ep, id, 0)) != UCS_OK) ||
-        ((status = uct_xns_am_reserve(ep, UCT_XNS_MAX_AM, &room)) != UCS_OK)) {
+    status = uct_xns_am_admit(ep, id, 0);
+    if (status != UCS_OK) {
         return status;
+    }
+
+    if (!uct_xns_am_reserve(ep, UCT_XNS_MAX_AM, &room)) {
+        return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_RING);
     }
 
     if (room.in_pool != NULL) {

@@ -261,20 +261,18 @@ static size_t uct_xns_bulk_receive(uct_xns_bulk_t *bulk,
     uct_xns_op_t *op = fragment->op;
     uint64_t value   = response->value;
 
-    if (op->issuer == NULL) {
-        return 0;
-    } else if (response->result != UCT_XNS_RESULT_OK) {
+    if (response->result != UCT_XNS_RESULT_OK) {
         op->issuer->status = UCS_ERR_INVALID_ADDR;
         op->posted         = true;
         bulk->has_failure  = true;
-    } else if ((op->request.opcode == UCT_XNS_OP_ATOMIC) &&
-               (op->buffer != NULL)) {
-        uct_xns_atomic_deliver(op->buffer, op->length, value);
-    } else if (op->request.opcode != UCT_XNS_OP_GET) {
+    } else if ((op->request.opcode == UCT_XNS_OP_PUT) || (op->buffer == NULL) ||
+               (fragment->stage == UCT_XNS_STAGE_MAPPED)) {
         return 0;
+    } else if (op->request.opcode == UCT_XNS_OP_ATOMIC) {
+        uct_xns_atomic_deliver(op->buffer, op->length, value);
     } else if (fragment->stage == UCT_XNS_STAGE_INLINE) {
-        memcpy(op->buffer, &value, op->length);
-    } else if (fragment->stage != UCT_XNS_STAGE_MAPPED) {
+        xns_copy(op->buffer, &value, xns_min(op->length, sizeof(value)));
+    } else {
         xns_copy_to(op->buffer + fragment->buffer_offset,
                     uct_xns_fragment_data(bulk, fragment), fragment->length,
                     op->request.flags & UCT_XNS_REQUEST_HUGE);
@@ -296,7 +294,9 @@ static unsigned uct_xns_bulk_take_answers(uct_xns_bulk_t *bulk)
         fragment = &bulk->fragments[bulk->answered % UCT_XNS_QUEUE_LEN];
 
         bulk->target_by_thread = response->by_thread;
-        bytes += uct_xns_bulk_receive(bulk, fragment, response);
+        if (fragment->op->issuer != NULL) {
+            bytes += uct_xns_bulk_receive(bulk, fragment, response);
+        }
         uct_xns_bulk_unstage(bulk, fragment);
     }
 

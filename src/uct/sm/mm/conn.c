@@ -37,7 +37,8 @@ static int uct_xns_conn_check_header(uct_xns_conn_t *conn,
     }
 
     conn->owner = header->owner;
-    if (memcmp(conn->owner.boot_id, home->owner.boot_id, XNS_BOOT_ID_SIZE)) {
+    if (memcmp(conn->owner.boot_id, home->owner.boot_id, XNS_BOOT_ID_SIZE) !=
+        0) {
         return xns_error_set(error, EPROTO, "its segment has another boot id");
     }
 

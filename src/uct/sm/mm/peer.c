@@ -146,27 +146,27 @@ void uct_xns_peers_lose_id(uct_xns_peers_t *peers, uint64_t id,
 
 void uct_xns_peers_reap(uct_xns_peers_t *peers, unsigned count)
 {
-    uct_xns_peer_t *peer, *first_kept = NULL;
+    uct_xns_peer_t *peer, *next;
+    UCS_LIST_HEAD(kept);
 
     uct_xns_peers_settle(peers);
 
     pthread_mutex_lock(&peers->lock);
-    for (; (count > 0) && !ucs_list_is_empty(&peers->all); --count) {
-        peer = ucs_list_head(&peers->all, uct_xns_peer_t, list);
-        if (peer == first_kept) {
+    ucs_list_for_each_safe (peer, next, &peers->all, list) {
+        if (count-- == 0) {
             break;
         }
 
         if (ucs_list_is_empty(&peer->eps) && !peer->busy &&
             !uct_xns_conn_is_alive(&peer->conn)) {
             uct_xns_peer_free(peer);
-            continue;
+        } else {
+            ucs_list_del(&peer->list);
+            ucs_list_add_tail(&kept, &peer->list);
         }
-
-        ucs_list_del(&peer->list);
-        ucs_list_add_tail(&peers->all, &peer->list);
-        first_kept = (first_kept != NULL) ? first_kept : peer;
     }
+
+    ucs_list_splice_tail(&peers->all, &kept);
     xns_store(&peers->new_peers, 0);
     pthread_mutex_unlock(&peers->lock);
 }

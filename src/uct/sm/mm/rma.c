@@ -39,7 +39,7 @@ static ucs_status_t uct_xns_put_copy(uct_xns_ep_t *ep, const void *buffer,
         return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_QUEUE);
     }
 
-    if (op->request.stage != UCT_XNS_STAGE_INLINE) {
+    if (length > UCT_XNS_INLINE) {
         op->buffer = malloc(length);
         if (op->buffer == NULL) {
             return UCS_ERR_NO_MEMORY;

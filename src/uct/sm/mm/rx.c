@@ -253,6 +253,25 @@ unsigned uct_xns_rx_progress(uct_xns_rx_t *rx)
     return total;
 }
 
+unsigned uct_xns_rx_drain(uct_xns_rx_t *rx, uint64_t id)
+{
+    const uct_xns_header_t *header = &rx->home->segment->header;
+    unsigned total                 = 0;
+    uct_xns_inlink_t *inlink;
+    unsigned count;
+
+    for (int slot = -1;
+         (slot = uct_xns_find_sender(header, id, slot + 1)) >= 0;) {
+        inlink = uct_xns_rx_inlink(rx, slot);
+        while ((inlink != NULL) && (total < UCT_XNS_RING_LINES) &&
+               ((count = uct_xns_inlink_deliver(rx, inlink)) > 0)) {
+            total += count;
+        }
+    }
+
+    return total;
+}
+
 /* Take @a ticks from each hot link, and cool those that have none left. */
 static void uct_xns_rx_cool(uct_xns_rx_t *rx, unsigned ticks)
 {

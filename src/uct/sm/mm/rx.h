@@ -51,6 +51,9 @@ void uct_xns_rx_cleanup(uct_xns_rx_t *rx);
 /** Deliver messages and serve requests. Returns how many. */
 unsigned uct_xns_rx_progress(uct_xns_rx_t *rx);
 
+/** Deliver what the interface @a id has sent, up to a ringful. */
+unsigned uct_xns_rx_drain(uct_xns_rx_t *rx, uint64_t id);
+
 /** Cool the links that have been idle for many of these calls. */
 void uct_xns_rx_tick(uct_xns_rx_t *rx);
 

@@ -45,7 +45,7 @@ const uct_host_setting_t uct_xns_settings_table[] = {
          "All its members can then read and write this process's messages.",
          offsetof(uct_xns_settings_text_t, group)},
 
-        {NULL}};
+        {.name = NULL}};
 
 /* Copy the next word of *text_p, and step past it. Too long a word is cut. */
 static bool uct_xns_next_word(const char **text_p, const char *separators,
