@@ -118,8 +118,9 @@ def test_step_daemons_connect_over_xns():
 
     with slurm(UCX_PLUGINS, daemon_env) as node:
         for _ in range(int(os.environ.get("XNS_TEST_REPEATS", "1"))):
-            output = node.run([*srun, *command], job_env)
-            assert loopback_bytes(output, 2) > 2**20, "the job is to be on TCP"
+            # Only the first line: stock UCX's TCP sometimes complains as it closes.
+            verdict = node.run([*srun, *command], job_env).splitlines(keepends=True)[0]
+            assert loopback_bytes(verdict, 2) > 2**20, "the job is to be on TCP"
 
             wait_until(lambda: "slurmstepd" not in node.processes().values(), "it ends")
             logs = list(node.path(DIR).glob("ucx.*.log"))
