@@ -121,7 +121,7 @@ TEST_F(Messages, FullRingRefusesAndRecovers)
 TEST_F(Messages, TenSendersKeepTheirOrder)
 {
     std::deque<Node> senders(10);
-    std::vector<Stream> streams;
+    std::deque<Stream> streams;
 
     for (Node &node : senders) {
         streams.push_back({node.connect(receiver->address),

@@ -13,10 +13,10 @@
 class Scale : public ::Test {
 protected:
     /** Isolated processes each send to all, and put into all. */
-    static void all_to_all(unsigned count, unsigned messages, size_t put_size)
+    static void all_to_all(uint16_t count, unsigned messages, size_t put_size)
     {
         std::deque<Process> ranks;
-        std::vector<Offer> offers;
+        std::deque<Offer> offers;
 
         for (uint16_t rank = 0; rank < count; ++rank) {
             ranks.emplace_back(ISOLATED, [&](Channel &parent) {
@@ -90,7 +90,7 @@ protected:
 TEST_F(Scale, FloodingSendersGetAFairShare)
 {
     std::deque<Node> senders(63);
-    std::vector<Stream> streams;
+    std::deque<Stream> streams;
     Node receiver;
 
     for (Node &sender : senders) {
