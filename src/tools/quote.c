@@ -19,11 +19,13 @@ char *xns_quote_word(const char *word)
 
 char *xns_quote_words(char **words)
 {
-    g_auto(GStrv) quoted = g_new0(char *, g_strv_length(words) + 1);
+    GString *line = g_string_new(NULL);
 
     for (size_t i = 0; words[i] != NULL; ++i) {
-        quoted[i] = xns_quote_word(words[i]);
+        g_autofree char *word = xns_quote_word(words[i]);
+
+        g_string_append_printf(line, "%s%s", (i > 0) ? " " : "", word);
     }
 
-    return g_strjoinv(" ", quoted);
+    return g_string_free(line, FALSE);
 }
