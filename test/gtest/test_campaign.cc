@@ -196,27 +196,32 @@ TEST_F(Campaign, Soak)
     ASSERT_NO_FATAL_FAILURE(kill_one(round++));
     const Usage before = settle();
     Usage peak         = before;
+    size_t busy_shm    = 0;
 
     for (; seconds_now() < start + duration; ++round) {
-        const double began = seconds_now();
-
         ASSERT_NO_FATAL_FAILURE(kill_one(round)) << "round " << round;
+        busy_shm = std::max(busy_shm, shm_bytes());
+
+        /* A round may bring any number of peers, so what counts is the rest. */
+        for (int nap = 0; nap < 10; ++nap) {
+            survivor.node.sleep(25);
+            progress();
+        }
+
         const Usage now  = Usage::now();
         peak.descriptors = std::max(peak.descriptors, now.descriptors);
         peak.heap        = std::max(peak.heap, now.heap);
         peak.shm         = std::max(peak.shm, now.shm);
-
-        while (seconds_now() < began + 0.25) {
-            survivor.node.sleep(100);
-            progress();
-        }
     }
 
-    printf("%u rounds; at most %zu descriptors, %zu KB of heap and %zu KB in "
-           "the directory\n",
-           round, peak.descriptors, peak.heap / KB, peak.shm / KB);
-    EXPECT_LE(peak.descriptors, before.descriptors + 16);
-    EXPECT_LE(peak.shm, before.shm + (16 * UCT_XNS_SEGMENT_BASE_SIZE));
+    printf("%u rounds; at rest, at most %zu descriptors, %zu KB of heap and "
+           "%zu KB in the directory (%zu KB straight after a round)\n",
+           round, peak.descriptors, peak.heap / KB, peak.shm / KB,
+           busy_shm / KB);
+
+    /* The last victim's files stay until the next one sweeps. */
+    EXPECT_LE(peak.descriptors, before.descriptors + 2);
+    EXPECT_LE(peak.shm, before.shm + (4 * UCT_XNS_SEGMENT_BASE_SIZE));
     expect_flat(before, settle());
 }
 
