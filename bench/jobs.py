@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from measure import Build, shared_directory
 from plan import GROUPS, Contender, Role
 from report import table
-from stacks import CONDA, OMPI5, Argv
+from stacks import OMPI5, Argv
 
 
 def _medians(runs: Mapping[str, Callable[[], float]], turns: int) -> dict[str, float]:
@@ -53,7 +53,7 @@ def start_up(build: Build) -> str:
     commands: dict[str, Argv] = {
         "no UCX (true)": ["/bin/true"],
         "a UCP worker (ucx_info -w)": [
-            CONDA / "ucx-1.22/bin/ucx_info",
+            "/usr/bin/ucx_info",
             "-w",
             "-u",
             "t",
@@ -62,6 +62,6 @@ def start_up(build: Build) -> str:
     rows = []
     for name, argv in commands.items():
         both = {"without": run(argv, {}), "with": run(argv, {"LD_PRELOAD": plugin})}
-        without, loaded = _medians(both, 100).values()
+        without, loaded = _medians(both, 60).values()
         rows.append([name, *(f"{t:.2f}" for t in (without, loaded, loaded - without))])
     return table(rows, ["start-up, ms", "without", "with the plugin", "added"])

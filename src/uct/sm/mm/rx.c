@@ -131,6 +131,10 @@ static inline unsigned uct_xns_inlink_deliver(uct_xns_rx_t *rx,
 
         uct_xns_ring_consume(&inlink->ring, record);
         ++count;
+        if (inlink->streak) {
+            __builtin_prefetch(uct_xns_ring_at(
+                    inlink->ring.link, inlink->ring.tail + (2 * UCT_XNS_LINE)));
+        }
     }
 
     inlink->streak = count > 0;
