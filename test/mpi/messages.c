@@ -144,6 +144,36 @@ static void check_strided(size_t groups)
     free(plain);
 }
 
+/* UCX registers a buffer in one way to receive a packed message, and may take
+ * that registration from its cache when the buffer is sent on. */
+static void check_strided_then_forwarded(size_t size)
+{
+    uint8_t *relay = allocate(size);
+    MPI_Request requests[2];
+    MPI_Status statuses[2];
+    MPI_Datatype type;
+
+    pattern_fill(relay, size, pattern_seed(rank, 0, serial));
+    for (size_t i = 0; i < size; ++i) {
+        outbox[2 * i] = relay[i];
+    }
+
+    MPI_Type_vector(size, 1, 2, MPI_BYTE, &type);
+    MPI_Type_commit(&type);
+    MPI_Irecv(relay, size, MPI_BYTE, left, 0, MPI_COMM_WORLD, &requests[0]);
+    MPI_Isend(outbox, 1, type, right, 0, MPI_COMM_WORLD, &requests[1]);
+    wait_all(2, requests, statuses);
+    MPI_Type_free(&type);
+
+    guard_set(inbox, size);
+    MPI_Irecv(inbox, size, MPI_BYTE, right, 1, MPI_COMM_WORLD, &requests[0]);
+    MPI_Isend(relay, size, MPI_BYTE, left, 1, MPI_COMM_WORLD, &requests[1]);
+    wait_all(2, requests, statuses);
+    guard_check("a forwarded message", inbox, size,
+                pattern_seed(rank, 0, serial++));
+    free(relay);
+}
+
 static size_t flood_size(int tag)
 {
     return (tag % 32 == 0) ? (FLOOD_SLOT - tag) : (size_t)(tag * 5);
@@ -230,6 +260,7 @@ static void check_all(void)
     check_sizes();
     check_strided(5);
     check_strided(20011);
+    check_strided_then_forwarded(1000003);
     check_flood();
     check_collectives(27);
     check_collectives(100003);

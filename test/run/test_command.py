@@ -168,6 +168,7 @@ def test_another_users_directory_is_refused(node, plant):
         (["--dir=/etc/passwd", "true"], FAILED, "Not a directory"),
         (["bwrap", "--unshare-all"], FAILED, "names no command"),
         (["bwrap", "--version", "true"], FAILED, "without running xns-init"),
+        ("podman run --pid=host -eLD_PRELOAD=a image".split(), FAILED, "replace the"),
         (["podman", "exec", "name", "run"], FAILED, "starts no container"),
         (["podman", "run", "--name"], FAILED, "starts no container"),
         (["podman", "run", "-itd", "image"], FAILED, "drop --detach"),
@@ -217,6 +218,16 @@ def test_nothing_outlives_sigkill(node, container):
     rank.communicate(timeout=30)
     wait_until(lambda: not node.processes(), "all have gone")
     assert node.files() == []
+
+
+def test_the_binding_survives_a_runtime_that_resets_it(node, tmp_path):
+    runtime = tmp_path / "bwrap"
+    runtime.write_text('#!/bin/sh\nexec taskset -c 0-1023 bwrap "$@"')
+    runtime.chmod(0o755)
+    cpu = str(max(os.sched_getaffinity(0)))
+    show = ["grep", "Cpus_allowed_list", "/proc/self/status"]
+    output = node.run(["taskset", "-c", cpu, *RUN, runtime, *BWRAP[1:], *show])
+    assert output.split()[1] == cpu
 
 
 def test_ranks_get_distinct_pids(node):

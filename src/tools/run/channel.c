@@ -52,7 +52,8 @@ int xns_channel_connect(const char *path)
     if (errno == EACCES) {
         xns_fail(0,
                  "uid %u of the container may not open '%s': leave the choice "
-                 "of user and user namespace to xns run",
+                 "of user and user namespace to xns run, and under SELinux add "
+                 "--security-opt label=disable",
                  geteuid(), path);
     }
 

@@ -20,8 +20,9 @@ typedef enum {
     XNS_MESSAGE_LIFELINE, /* fd: to hold until the rank has ended */
     XNS_MESSAGE_PMI,      /* fd: the launcher's socket, if there is one */
     XNS_MESSAGE_UID,      /* value: the uid that the launcher expects */
-    XNS_MESSAGE_START,    /* value: the launcher's network namespace */
-    XNS_MESSAGE_SIGNAL,   /* value: a signal for the rank */
+    XNS_MESSAGE_CPU, /* value: a CPU that the rank is bound to; one for each */
+    XNS_MESSAGE_START,  /* value: the launcher's network namespace */
+    XNS_MESSAGE_SIGNAL, /* value: a signal for the rank */
 
     /* From xns-init */
     XNS_MESSAGE_RELAY, /* fd: a listener whose connections are for PMIx */

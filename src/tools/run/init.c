@@ -74,14 +74,21 @@ static void xns_init_relay_pmix(int channel)
 static void xns_init_handshake(int channel)
 {
     xns_message_t message;
+    cpu_set_t cpus;
 
+    CPU_ZERO(&cpus);
     while (xns_channel_receive(channel, &message)) {
         if (message.type == XNS_MESSAGE_PMI) {
             fcntl(message.fd, F_SETFD, 0);
             xns_setenv(XNS_PMI_FD_ENV, "%d", message.fd);
         } else if (message.type == XNS_MESSAGE_UID) {
             xns_init_check_uid(message.value);
+        } else if (message.type == XNS_MESSAGE_CPU) {
+            CPU_SET(message.value, &cpus);
         } else if (message.type == XNS_MESSAGE_START) {
+            /* The container's cpuset wins: if it has none of them, this fails.
+             */
+            sched_setaffinity(0, sizeof(cpus), &cpus);
             if (message.value != xns_ns_inode(0, XNS_NS_NET)) {
                 xns_init_relay_pmix(channel);
             }

@@ -217,6 +217,11 @@ static void xns_run_do_without_init(const xns_run_t *run,
                  run->host_fabric ? "--host-fabric" : "this launcher");
     }
 
+    if (xns_container_names(container, "-e --env --unsetenv", "LD_PRELOAD")) {
+        xns_fail(0, "without an init process, your LD_PRELOAD would replace "
+                    "the plugin: drop it, or --pid and --init=false");
+    }
+
     xns_settings_apply(run->inner_job_dir, true);
     container->runtime->forward(container, "LD_PRELOAD", plugin);
 }

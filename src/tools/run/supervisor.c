@@ -13,6 +13,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -46,6 +47,22 @@ static void xns_supervisor_close(xns_supervisor_t *self, int index)
     self->fds[index].fd = -1;
 }
 
+/* Docker, and newer crun and runc, do not keep the launcher's binding. */
+static void xns_supervisor_send_cpus(int channel)
+{
+    cpu_set_t cpus;
+
+    if (sched_getaffinity(0, sizeof(cpus), &cpus) < 0) {
+        return;
+    }
+
+    for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+        if (CPU_ISSET(cpu, &cpus)) {
+            xns_channel_send(channel, XNS_MESSAGE_CPU, cpu, -1);
+        }
+    }
+}
+
 static void xns_supervisor_greet(xns_supervisor_t *self, int lifeline)
 {
     int channel = accept(self->fds[XNS_POLL_LISTENER].fd, NULL, NULL);
@@ -59,6 +76,7 @@ static void xns_supervisor_greet(xns_supervisor_t *self, int lifeline)
         xns_channel_send(channel, XNS_MESSAGE_PMI, 0, pmi_fd);
     }
     xns_channel_send(channel, XNS_MESSAGE_UID, geteuid(), -1);
+    xns_supervisor_send_cpus(channel);
     xns_channel_send(channel, XNS_MESSAGE_START, xns_ns_inode(0, XNS_NS_NET),
                      -1);
 }
