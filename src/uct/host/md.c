@@ -80,6 +80,24 @@ static ucs_status_t uct_host_md_query(uct_md_h md, uint64_t *words)
     return UCS_OK;
 }
 
+/* UCX's own memory domains ignore access flags, and UCP counts on that twice.
+ */
+static unsigned uct_host_access(unsigned flags)
+{
+    /* Without the RMA feature it names no access, yet sends from the memory. */
+    if (!(flags & UCT_MD_MEM_ACCESS_RMA)) {
+        flags |= UCT_MD_MEM_ACCESS_RMA;
+    }
+
+    /* Up to 1.16 its cache reuses a registration whatever that was made for.
+     * Those that it makes for its own protocols bear this flag. */
+    if (!uct_host_since(17) && (flags & UCT_MD_MEM_FLAG_HIDE_ERRORS)) {
+        flags |= UCT_MD_MEM_ACCESS_ALL;
+    }
+
+    return flags;
+}
+
 static ucs_status_t uct_host_mem_alloc_v13(uct_md_h md, size_t *length_p,
                                            void **address_p,
                                            ucs_memory_type_t type,
@@ -90,8 +108,8 @@ static ucs_status_t uct_host_mem_alloc_v13(uct_md_h md, size_t *length_p,
         return UCS_ERR_UNSUPPORTED;
     }
 
-    return uct_host_transport->mem_alloc(md, flags, length_p, address_p,
-                                         memh_p);
+    return uct_host_transport->mem_alloc(md, uct_host_access(flags), length_p,
+                                         address_p, memh_p);
 }
 
 static ucs_status_t
@@ -109,17 +127,12 @@ static ucs_status_t uct_host_mem_free(uct_md_h md, uct_mem_h memh)
     return UCS_OK;
 }
 
-/* Up to 1.16, UCP's cache reuses a registration whatever access it was made
- * for. Those that UCP makes for its own protocols bear this flag. */
 static ucs_status_t uct_host_mem_reg_v13(uct_md_h md, void *address,
                                          size_t length, unsigned flags,
                                          uct_mem_h *memh_p)
 {
-    if (!uct_host_since(17) && (flags & UCT_MD_MEM_FLAG_HIDE_ERRORS)) {
-        flags |= UCT_MD_MEM_ACCESS_ALL;
-    }
-
-    return uct_host_transport->mem_reg(md, address, length, flags, memh_p);
+    return uct_host_transport->mem_reg(md, address, length,
+                                       uct_host_access(flags), memh_p);
 }
 
 static ucs_status_t uct_host_mem_reg_v14(uct_md_h md, void *address,
