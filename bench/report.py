@@ -10,6 +10,8 @@ from measure import PLACEMENTS, Samples
 from plan import KB, MB, Group, Role, Row
 from tabulate import tabulate  # type: ignore
 
+#: With fewer, one disturbed sample would be the median.
+MIN_SAMPLES = 3
 PLOTTED = {
     "pingpong": "Ping-pong",
     "stream": "One-way stream",
@@ -42,7 +44,11 @@ class Result:
 
     def ns(self, row: Row, name: str) -> float | None:
         samples = self.samples[row, name, self.placement]
-        return statistics.median(samples) if samples else None
+        return statistics.median(samples) if len(samples) >= MIN_SAMPLES else None
+
+    def count(self, row: Row) -> int:
+        """Of the samples of xns, which is the first contender."""
+        return len(self.samples[row, self.group.contenders[0].name, self.placement])
 
     def best(self, row: Row, role: Role) -> float | None:
         """None unless all contenders in the role have a figure."""
@@ -86,7 +92,7 @@ class Result:
         names = [c.name for c in self.group.contenders if c.role is not Role.LIMIT]
         has_limit = len(names) < len(self.group.contenders)
         lines = [
-            [row.pattern, size_text(row.size), f"{ratio:.2f}"]
+            [row.pattern, size_text(row.size), f"{ratio:.2f}", str(self.count(row))]
             + [_number(self.ratio(row, Role.LIMIT), "{:.0%}")] * has_limit
             + [
                 _number((ns := self.ns(row, name)) and ns / 1000, "{:.4g}")
@@ -94,7 +100,9 @@ class Result:
             ]
             for row, ratio in self.ratios().items()
         ]
-        return table(lines, ["row", "size", "ratio", *["of limit"] * has_limit, *names])
+        return table(
+            lines, ["row", "size", "ratio", "n", *["of limit"] * has_limit, *names]
+        )
 
 
 def results(groups: dict[Group, Samples]) -> list[Result]:

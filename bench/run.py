@@ -22,7 +22,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--groups", default="", help="only those that match")
     parser.add_argument("--rows", default="", help="only 'PATTERN SIZE' that match")
     parser.add_argument("--starts", type=int, default=3, help="of each contender")
-    parser.add_argument("--turns", type=int, default=3, help="at a row, each start")
+    parser.add_argument("--turns", type=int, default=4, help="at a row, each start")
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     return parser.parse_args()
 

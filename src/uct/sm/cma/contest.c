@@ -8,7 +8,11 @@
 #include "ucs/arch/cpu.h"
 
 /* Retries cost at most one part in so many of the time. */
-#define UCT_CMA_RETRY_RATIO 64
+#define UCT_CMA_RETRY_RATIO 32
+
+/* A way that has lain idle starts with cold caches: the best of so many counts.
+ */
+#define UCT_CMA_TRIES 4
 
 static uct_cma_score_t *uct_cma_score(uct_cma_contest_t *contest, size_t length)
 {
@@ -26,6 +30,10 @@ bool uct_cma_contest_choose(uct_cma_contest_t *contest, size_t length)
 {
     const uct_cma_score_t *score = uct_cma_score(contest, length);
 
+    if (score->tries > 0) {
+        return score->trying;
+    }
+
     return uct_cma_is_ahead(score) != (score->retry_in_ns < 0);
 }
 
@@ -37,16 +45,24 @@ void uct_cma_contest_record(uct_cma_contest_t *contest, size_t length,
     float sample           = (float)ns / (float)bytes;
     float other            = score->ns_per_byte[!by_cma];
 
-    if ((*cost != 0) && (by_cma == uct_cma_is_ahead(score))) {
+    if ((score->tries > 0) && (by_cma != score->trying)) {
+        return;
+    }
+
+    if ((*cost != 0) && (score->tries == 0) &&
+        (by_cma == uct_cma_is_ahead(score))) {
         /* One interrupt should not unseat the winner. */
         *cost += (xns_min(sample, 2 * *cost) - *cost) / 4;
         score->retry_in_ns -= ns;
-    } else {
-        *cost = sample;
-        score->retry_in_ns =
-                (other == 0) ? 0
-                             : (int64_t)(UCT_CMA_RETRY_RATIO *
-                                         xns_max(sample - other, other / 8) *
-                                         (float)bytes);
+        return;
     }
+
+    *cost         = (score->tries == 0) ? sample : xns_min(sample, *cost);
+    score->trying = by_cma;
+    score->tries  = (score->tries + 1) % UCT_CMA_TRIES;
+    score->retry_in_ns =
+            (other == 0) ? 0
+                         : (int64_t)(UCT_CMA_RETRY_RATIO * UCT_CMA_TRIES *
+                                     xns_max(*cost - other, other / 8) *
+                                     (float)bytes);
 }

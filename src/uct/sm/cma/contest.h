@@ -23,6 +23,8 @@
 typedef struct {
     float ns_per_byte[2]; /* Without and with cross-memory attach */
     int64_t retry_in_ns;  /* Of time spent the faster way */
+    unsigned tries;       /* So far, in a trial of one way */
+    bool trying;
 } uct_cma_score_t;
 
 /** All zeroes to start with. */
