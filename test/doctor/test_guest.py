@@ -198,5 +198,6 @@ def test_yama(machine, doctor, scope):
     assert report.answers() == report.answers("predicted")
 
     pairs = f"python3 -B -m doctor.pairs /run/lib/libxns.so.0 {scope}00 8"
+    pairs = f"PYTHONPATH=../scripts {pairs}"
     result = machine.run(f"cd {shlex.quote(str(paths.SOURCE))}/test && {pairs}")
     assert result.returncode == 0, result

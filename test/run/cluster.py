@@ -98,6 +98,9 @@ def podman(*options: str) -> Argv:
 
 def apptainer(*options: str, verb: str = "exec") -> Argv:
     binds = [f"--bind={path}" for path in MOUNTS]
+    if "--containall" in options and any("tmp" in path.parts[:3] for path in MOUNTS):
+        # Its empty /tmp and /var/tmp would cover the mount points.
+        binds.append("--no-mount=tmp")
     return ["apptainer", "--silent", verb, "--userns", *binds, *options, ROOT]
 
 
