@@ -118,7 +118,10 @@ def test_a_named_directory(user_node, runtime):
 
 
 def test_charliecloud_can_still_join(user_node):
-    command = [*RUN, *cluster.charliecloud("--join"), "readlink", "/proc/self/ns/user"]
+    # The job keeps the first rank alive until the second has joined it.
+    script = 'readlink /proc/self/ns/user; exec "$@" >/dev/null'
+    shell = ["sh", "-c", script, "sh", *messages(stacks.OMPI4)]
+    command = [*RUN, *cluster.charliecloud("--join"), *shell]
     first, second = user_node.run(stacks.OMPI4.launch(2, command)).split()
     assert first == second
 
