@@ -25,7 +25,7 @@ typedef struct xns_copy_kernel {
     const char *name;
     bool (*is_supported)(void); /* NULL if every CPU of this kind has it */
     xns_copy_blocks_t cached;
-    xns_copy_blocks_t streaming; /* Ordered before later stores on return */
+    xns_copy_blocks_t streaming;
 } xns_copy_kernel_t;
 
 extern const xns_copy_kernel_t xns_copy_avx2, xns_copy_sse2, xns_copy_neon,
@@ -42,6 +42,16 @@ void xns_copy_with(xns_copy_blocks_t blocks, void *dst, const void *src,
                    size_t length);
 
 void xns_copy_large(void *dst, const void *src, size_t length, bool streaming);
+
+/** With streaming stores. The caller owes an xns_streaming_fence(). */
+void xns_copy_unfenced(void *dst, const void *src, size_t length);
+
+/**
+ * The same to @a out, and a cached copy of as much to @a in. Stores to memory
+ * and loads from it wait for different things, so together they end sooner.
+ */
+void xns_copy_duplex(char *out, const char *out_src, char *in,
+                     const char *in_src, size_t length);
 
 /** For the fast path: one word is the commonest length by far. */
 static inline void xns_copy_short(void *dst, const void *src, size_t length)

@@ -67,8 +67,6 @@ static void XNS_AVX2 xns_avx2_streaming(char *dst, const char *src,
         _mm256_stream_si256(to, low);
         _mm256_stream_si256(to + 1, high);
     }
-
-    _mm_sfence();
 }
 
 const xns_copy_kernel_t xns_copy_avx2 = {.name         = "avx2",

@@ -14,8 +14,7 @@ static void xns_neon_cached(char *dst, const char *src, size_t count)
     }
 }
 
-/* STNP has no intrinsic. The release store that publishes the data orders it
- * like any other store. */
+/* STNP has no intrinsic. */
 static void xns_neon_streaming(char *dst, const char *src, size_t count)
 {
     for (; count > 0; --count, src += XNS_COPY_BLOCK, dst += XNS_COPY_BLOCK) {

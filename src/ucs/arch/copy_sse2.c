@@ -25,8 +25,6 @@ static void xns_sse2_streaming(char *dst, const char *src, size_t count)
         _mm_stream_si128((__m128i *)dst + i,
                          _mm_loadu_si128((const __m128i_u *)src + i));
     }
-
-    _mm_sfence();
 }
 
 const xns_copy_kernel_t xns_copy_sse2 = {.name      = "sse2",

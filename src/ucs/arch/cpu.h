@@ -34,6 +34,14 @@ static inline void xns_prefetch_write(const void *address)
 #endif
 }
 
+/** Have a release order earlier streaming stores, as it does all others. */
+static inline void xns_streaming_fence(void)
+{
+#if defined(__x86_64__)
+    __asm__ volatile("sfence" : : : "memory");
+#endif
+}
+
 /** Order earlier stores before later loads. */
 static inline void xns_full_fence(void)
 {

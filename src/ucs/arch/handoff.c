@@ -40,7 +40,8 @@ void xns_handoff_record(xns_handoff_class_t *sizes, bool streaming,
             (cost[true] * XNS_HANDOFF_STREAMING_HANDICAP < cost[false]);
 }
 
-bool xns_handoff_may_bypass(xns_handoff_t *handoff, size_t length)
+bool xns_handoff_may_bypass(xns_handoff_t *handoff, size_t length,
+                            bool streaming)
 {
     xns_handoff_class_t *sizes;
 
@@ -49,7 +50,7 @@ bool xns_handoff_may_bypass(xns_handoff_t *handoff, size_t length)
     }
 
     sizes = xns_handoff_class(handoff, length);
-    if (sizes->streaming ||
+    if ((sizes->streaming != streaming) ||
         ((sizes->count + 1) % XNS_HANDOFF_TIME_PERIOD == 0)) {
         return false;
     }

@@ -45,9 +45,9 @@ static inline void xns_handoff_copy(xns_handoff_t *handoff, void *dst,
     }
 }
 
-/** Whether about @a length bytes had best be stored in place, not copied there.
- */
-bool xns_handoff_may_bypass(xns_handoff_t *handoff, size_t length);
+/** Whether the caller may store about @a length bytes itself, in that way. */
+bool xns_handoff_may_bypass(xns_handoff_t *handoff, size_t length,
+                            bool streaming);
 
 /** Account for one timed copy, and choose again. */
 void xns_handoff_record(xns_handoff_class_t *sizes, bool streaming,

@@ -15,12 +15,21 @@
 /* Above this, the pool is the better place. */
 #define UCT_XNS_AM_SHORT 888
 
+/* Up to this, the next message's pages are taken back from their last reader
+ * beforehand, and cached stores win wherever that is. */
+#define UCT_XNS_AM_WARM 5000
+
+/* How many lines ahead of a stream the ring is taken back */
+#define UCT_XNS_AM_AHEAD 4
+
 /*
  * Where a message starts in its first page. After UCP's 8-byte tag the payload
  * is aligned, and not just below a page-aligned or a malloc() buffer modulo
- * 4 KB, where the receiver's memcpy() would run at a tenth of its speed.
+ * 4 KB, where the receiver's memcpy() would run at a tenth of its speed. A
+ * wider berth is faster still, but would cost the longest message a fifth page.
  */
-#define UCT_XNS_AM_SKEW 120
+#define UCT_XNS_AM_SKEW      120
+#define UCT_XNS_AM_WARM_SKEW 504
 
 /* A pooled message still fills this much of the ring for each page, so that one
  * receiver cannot hold more than half of the pool. */
@@ -68,14 +77,15 @@ static inline bool uct_xns_am_reserve(uct_xns_ep_t *ep, size_t length,
 {
     uct_xns_pool_t *pool = &uct_xns_ep_iface(ep)->peers.pool;
     uct_xns_conn_t *conn = &ep->peer->conn;
-    size_t size          = UCT_XNS_AM_SKEW + length;
+    size_t skew          = (length <= UCT_XNS_AM_WARM) ? UCT_XNS_AM_WARM_SKEW
+                                                       : UCT_XNS_AM_SKEW;
+    size_t size          = skew + length;
 
     room->in_pool = NULL;
     if ((length > UCT_XNS_AM_SHORT) && uct_xns_conn_may_use_pool(conn) &&
         (uct_xns_pool_seek(pool, size, size) > 0)) {
-        room->in_pool = (char *)pool->base + uct_xns_pool_offset(pool) +
-                        UCT_XNS_AM_SKEW;
-        length = UCT_XNS_AM_POOLED;
+        room->in_pool = (char *)pool->base + uct_xns_pool_offset(pool) + skew;
+        length        = UCT_XNS_AM_POOLED;
     }
 
     room->in_ring = uct_xns_ring_reserve(&conn->ring, length);
@@ -98,9 +108,12 @@ uct_xns_am_publish(uct_xns_ep_t *ep, uint16_t id, size_t length)
     /* Sends with no progress between are a stream, in which the store buffer
      * would fill behind each miss. A lone send must leave the reader its lines.
      */
-    if ((peer->sent_at == iface->tick_in) && (id < UCT_AM_ID_MAX) &&
-        (length <= UCT_XNS_AM_SHORT)) {
-        uct_xns_ring_prefetch(&peer->conn.ring, length);
+    length =
+            ((id < UCT_AM_ID_MAX) && (length <= UCT_XNS_AM_SHORT)) ? length : 0;
+    if (peer->sent_at == iface->tick_in) {
+        uct_xns_ring_prefetch(&peer->conn.ring, UCT_XNS_AM_AHEAD, length);
+    } else {
+        uct_xns_rx_note_send(&iface->rx, &peer->conn.ring, length);
     }
     peer->sent_at = iface->tick_in;
 }
@@ -110,16 +123,28 @@ static void uct_xns_am_publish_pooled(uct_xns_ep_t *ep, uint8_t id,
                                       const uct_xns_am_room_t *room)
 {
     uct_xns_pool_t *pool = &uct_xns_ep_iface(ep)->peers.pool;
-    size_t size          = UCT_XNS_AM_SKEW + length;
+    uint32_t offset      = room->in_pool - (char *)pool->base;
+    size_t size          = (offset % UCT_XNS_PAGE) + length;
 
     *(uct_xns_pooled_t *)room->in_ring =
-            (uct_xns_pooled_t){.offset = room->in_pool - (char *)pool->base,
-                               .length = length,
-                               .am_id  = id};
+            (uct_xns_pooled_t){.offset = offset, .length = length, .am_id = id};
     uct_xns_pool_lend(pool, size, &ep->peer->conn.ring);
     uct_xns_am_publish(ep, UCT_XNS_RECORD_POOLED,
                        (uct_xns_pool_pages(size) * UCT_XNS_AM_WEIGHT) -
                                sizeof(uct_xns_record_t));
+    if (length <= UCT_XNS_AM_WARM) {
+        uct_xns_pool_prefetch(pool, size - length, size);
+    }
+}
+
+static void uct_xns_am_copy(uct_xns_peer_t *peer, void *dst, const void *src,
+                            size_t length)
+{
+    if (length <= UCT_XNS_AM_WARM) {
+        xns_copy(dst, src, length);
+    } else {
+        xns_handoff_copy(&peer->handoff, dst, src, length);
+    }
 }
 
 /* The data is copied at once, so there is nothing to complete later. */
@@ -151,8 +176,8 @@ ucs_status_t uct_xns_ep_am_zcopy(uct_ep_h tl_ep, uint8_t id, const void *header,
     xns_copy(data, header, header_length);
     data += header_length;
     for (size_t i = 0; i < iovcnt; ++i) {
-        xns_handoff_copy(&ep->peer->handoff, data, iov[i].buffer,
-                         iov[i].length * iov[i].count);
+        uct_xns_am_copy(ep->peer, data, iov[i].buffer,
+                        iov[i].length * iov[i].count);
         data += iov[i].length * iov[i].count;
     }
 
@@ -210,11 +235,16 @@ static size_t uct_xns_am_pack_pooled(uct_xns_ep_t *ep, uint8_t id,
     char aside[UCT_XNS_AM_SKEW + UCT_XNS_MAX_AM]
             __attribute__((aligned(UCT_XNS_LINE)));
     uct_xns_peer_t *peer = ep->peer;
-    bool direct   = xns_handoff_may_bypass(&peer->handoff, peer->packed_length);
+    size_t guess         = peer->packed_length;
+    bool direct =
+            (guess <= UCT_XNS_AM_WARM)
+                    ? (guess > UCT_XNS_AM_SHORT)
+                    : xns_handoff_may_bypass(&peer->handoff, guess, false);
     char *packed  = direct ? room->in_pool : &aside[UCT_XNS_AM_SKEW];
     size_t length = pack(packed, arg);
 
-    peer->packed_length = length;
+    /* A long message may end in a short fragment, and the next start long. */
+    peer->packed_length = xns_max(length, guess / 2);
     if (length <= UCT_XNS_AM_SHORT) {
         xns_copy_short(room->in_ring, packed, length);
         uct_xns_am_publish(ep, id, length);
@@ -222,7 +252,7 @@ static size_t uct_xns_am_pack_pooled(uct_xns_ep_t *ep, uint8_t id,
     }
 
     if (!direct) {
-        xns_handoff_copy(&peer->handoff, room->in_pool, packed, length);
+        uct_xns_am_copy(peer, room->in_pool, packed, length);
     }
 
     uct_xns_am_publish_pooled(ep, id, length, room);

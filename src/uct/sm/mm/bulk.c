@@ -11,7 +11,8 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#define UCT_XNS_MAX_FRAGMENT (128 * 1024ul)
+#define UCT_XNS_MAX_FRAGMENT      (128 * 1024ul)
+#define UCT_XNS_EXCHANGE_FRAGMENT (64 * 1024ul)
 
 /* One peer leaves some of the pool to the others. */
 #define UCT_XNS_WINDOW (UCT_XNS_POOL_SIZE * 3 / 4)
@@ -49,32 +50,33 @@ static const uct_xns_response_t *uct_xns_bulk_response(uct_xns_bulk_t *bulk,
     return (xns_load_acquire(&response->stamp) == index + 1) ? response : NULL;
 }
 
-static void *uct_xns_fragment_data(uct_xns_bulk_t *bulk,
+static char *uct_xns_fragment_data(uct_xns_bulk_t *bulk,
                                    const uct_xns_fragment_t *fragment)
 {
-    return (fragment->stage == UCT_XNS_STAGE_POOL)
-                   ? (bulk->pool->base + fragment->pool_offset)
-                   : bulk->conn->ring.link->bounce;
+    return (char *)((fragment->stage == UCT_XNS_STAGE_POOL)
+                            ? (bulk->pool->base + fragment->pool_offset)
+                            : bulk->conn->ring.link->bounce);
 }
 
-/* A lone transfer is cut finer, so that the second copy starts early. Each
+/*
+ * A lone transfer is cut finer, so that the second copy starts early. Each
  * fragment costs about a page's time, so the best size is sqrt(length * page).
+ * In an exchange neither core waits, and there is little to gain.
  */
 static size_t uct_xns_bulk_fragment_size(const uct_xns_bulk_t *bulk,
                                          const uct_xns_op_t *op)
 {
-    size_t size = UCT_XNS_MAX_FRAGMENT;
+    unsigned log2_pages = 63 - __builtin_clzl((op->length / UCT_XNS_PAGE) | 1);
+    size_t size         = (size_t)UCT_XNS_PAGE << (log2_pages / 2);
 
-    if (bulk->outstanding == 1) {
-        size = xns_min(
-                size,
-                (size_t)UCT_XNS_PAGE
-                        << ((63 -
-                             __builtin_clzl((op->length / UCT_XNS_PAGE) | 1)) /
-                            2));
+    if (bulk->outstanding > 1) {
+        size = UCT_XNS_MAX_FRAGMENT;
+    } else if (bulk->was_exchange) {
+        size = xns_max(size, UCT_XNS_EXCHANGE_FRAGMENT);
     }
 
-    return xns_min(size, op->length - op->offset);
+    return xns_min(xns_min(size, UCT_XNS_MAX_FRAGMENT),
+                   op->length - op->offset);
 }
 
 static bool uct_xns_bulk_stage(uct_xns_bulk_t *bulk,
@@ -141,6 +143,7 @@ static ssize_t uct_xns_bulk_post_one(uct_xns_bulk_t *bulk, uct_xns_op_t *op)
         request.offset = fragment->pool_offset;
         request.span   = op->length - op->offset;
         request.address += op->offset;
+        request.flags |= (bulk->outstanding > 1) ? UCT_XNS_REQUEST_QUEUED : 0;
         if (request.opcode == UCT_XNS_OP_PUT) {
             copied = fragment->length;
             xns_handoff_copy(&bulk->handoff,
@@ -209,6 +212,11 @@ void uct_xns_bulk_push(uct_xns_bulk_t *bulk)
 
 void uct_xns_bulk_submit(uct_xns_bulk_t *bulk)
 {
+    if (bulk->outstanding == 0) {
+        bulk->was_exchange = bulk->is_exchange;
+        bulk->is_exchange  = false;
+    }
+
     uct_xns_conn_note_method(bulk->conn, UCT_XNS_METHOD_PIPELINE);
     uct_xns_bulk_push(bulk);
     uct_xns_bulk_post(bulk);
@@ -273,13 +281,60 @@ static size_t uct_xns_bulk_receive(uct_xns_bulk_t *bulk,
     } else if (fragment->stage == UCT_XNS_STAGE_INLINE) {
         xns_copy(op->buffer, &value, xns_min(op->length, sizeof(value)));
     } else {
-        xns_copy_to(op->buffer + fragment->buffer_offset,
-                    uct_xns_fragment_data(bulk, fragment), fragment->length,
+        xns_copy_to(op->buffer + fragment->buffer_offset + fragment->received,
+                    uct_xns_fragment_data(bulk, fragment) + fragment->received,
+                    fragment->length - fragment->received,
                     op->request.flags & UCT_XNS_REQUEST_HUGE);
         return fragment->length;
     }
 
     return 0;
+}
+
+/* The oldest fragment, if it has brought data that may go in a duplex copy */
+static uct_xns_fragment_t *uct_xns_bulk_arrival(uct_xns_bulk_t *bulk)
+{
+    uct_xns_fragment_t *fragment =
+            &bulk->fragments[bulk->answered % UCT_XNS_QUEUE_LEN];
+    const uct_xns_response_t *response;
+
+    if ((bulk->answered == bulk->posted) ||
+        (fragment->stage != UCT_XNS_STAGE_POOL) ||
+        (fragment->op->issuer == NULL) ||
+        (fragment->op->request.opcode != UCT_XNS_OP_GET) ||
+        (fragment->op->request.flags & UCT_XNS_REQUEST_HUGE)) {
+        return NULL;
+    }
+
+    response = uct_xns_bulk_response(bulk, bulk->answered);
+    return ((response != NULL) && (response->result == UCT_XNS_RESULT_OK))
+                   ? fragment
+                   : NULL;
+}
+
+void uct_xns_bulk_receive_beside(uct_xns_bulk_t *bulk, char *dst,
+                                 const char *src, size_t length)
+{
+    uct_xns_fragment_t *fragment;
+    size_t done, part;
+
+    for (done = 0;
+         (done < length) && ((fragment = uct_xns_bulk_arrival(bulk)) != NULL);
+         done += part) {
+        part = xns_min(length - done, fragment->length - fragment->received);
+        xns_copy_duplex(dst + done, src + done,
+                        fragment->op->buffer + fragment->buffer_offset +
+                                fragment->received,
+                        uct_xns_fragment_data(bulk, fragment) +
+                                fragment->received,
+                        part);
+        fragment->received += part;
+        if (fragment->received == fragment->length) {
+            uct_xns_bulk_unstage(bulk, fragment);
+        }
+    }
+
+    xns_copy_unfenced(dst + done, src + done, length - done);
 }
 
 static unsigned uct_xns_bulk_take_answers(uct_xns_bulk_t *bulk)
@@ -288,6 +343,12 @@ static unsigned uct_xns_bulk_take_answers(uct_xns_bulk_t *bulk)
     size_t bytes   = 0;
     const uct_xns_response_t *response;
     uct_xns_fragment_t *fragment;
+    bool is_paced = bulk->is_paced;
+
+    bulk->is_paced = false;
+    if (is_paced && (uct_xns_bulk_arrival(bulk) != NULL)) {
+        return 1;
+    }
 
     while ((bulk->answered != bulk->posted) && (bytes < UCT_XNS_BULK_BYTES) &&
            ((response = uct_xns_bulk_response(bulk, bulk->answered)) != NULL)) {

@@ -48,6 +48,7 @@ typedef struct {
     uct_xns_op_t *op;
     size_t buffer_offset;
     uint32_t length;
+    uint32_t received; /* Of the length */
     uint32_t pool_offset;
     uct_xns_stage_t stage;
 } uct_xns_fragment_t;
@@ -67,6 +68,9 @@ typedef struct {
     size_t pool_bytes;
     bool bounce_busy;
     bool target_by_thread;
+    bool is_exchange;  /* We have served others during these transfers */
+    bool was_exchange; /* During those before: a guess at these */
+    bool is_paced; /* The next progress leaves the data of gets where it is */
     xns_handoff_t handoff;
     uct_xns_op_t ops[UCT_XNS_MAX_OPS];
     uct_xns_fragment_t fragments[UCT_XNS_QUEUE_LEN];
@@ -92,6 +96,13 @@ bool uct_xns_bulk_withdraw(uct_xns_bulk_t *bulk);
 
 /** Take answers, complete operations and post more. Returns 0 if none moved. */
 unsigned uct_xns_bulk_progress(uct_xns_bulk_t *bulk);
+
+/**
+ * xns_copy_unfenced(), while taking in as much data that gets have brought. It
+ * calls no callback.
+ */
+void uct_xns_bulk_receive_beside(uct_xns_bulk_t *bulk, char *dst,
+                                 const char *src, size_t length);
 
 /** Complete an issuer's operations now, with @a status. */
 void uct_xns_bulk_cancel(uct_xns_bulk_t *bulk, const uct_xns_issuer_t *issuer,

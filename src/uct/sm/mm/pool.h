@@ -45,6 +45,17 @@ static inline uint32_t uct_xns_pool_offset(const uct_xns_pool_t *pool)
     return pool->cursor * UCT_XNS_PAGE;
 }
 
+/** Start taking the bytes from @a start to @a end after the cursor, to write.
+ */
+static inline void uct_xns_pool_prefetch(const uct_xns_pool_t *pool,
+                                         size_t start, size_t end)
+{
+    for (start -= start % UCT_XNS_LINE; start < end; start += UCT_XNS_LINE) {
+        xns_prefetch_write(pool->base + ((uct_xns_pool_offset(pool) + start) %
+                                         UCT_XNS_POOL_SIZE));
+    }
+}
+
 /** Take the pages at the cursor. */
 void uct_xns_pool_take(uct_xns_pool_t *pool, size_t length);
 

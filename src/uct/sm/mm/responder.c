@@ -39,7 +39,8 @@ unsigned uct_xns_responder_serve(uct_xns_responder_t *responder, unsigned slot)
     }
 
     count = uct_xns_client_serve(&responder->clients[slot], responder->md,
-                                 responder->home, slot, false);
+                                 responder->home, slot, responder->inflow,
+                                 false);
     uct_xns_responder_unlock(responder);
     return count;
 }
@@ -131,7 +132,7 @@ static unsigned uct_xns_responder_serve_classes(uct_xns_responder_t *responder,
             if (uct_xns_home_link(responder->home, slot) != NULL) {
                 count += uct_xns_client_serve(&responder->clients[slot],
                                               responder->md, responder->home,
-                                              slot, true);
+                                              slot, NULL, true);
             }
         }
     }

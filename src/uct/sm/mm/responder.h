@@ -16,6 +16,7 @@
 typedef struct {
     uct_xns_md_t *md;
     uct_xns_home_t *home;
+    uct_xns_bulk_t *inflow; /* Of a peer that we wait for data from, or NULL */
     bool locked;
     bool stopping;
     pthread_t thread;

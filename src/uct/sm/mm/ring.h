@@ -22,6 +22,9 @@
 
 #define UCT_XNS_RING_LINES (UCT_XNS_RING_SIZE / UCT_XNS_LINE)
 
+/* The most that shares a line with its word */
+#define UCT_XNS_LINE_PAYLOAD (UCT_XNS_LINE - sizeof(uct_xns_record_t))
+
 typedef struct {
     uct_xns_link_t *link;
     uint32_t head;
@@ -136,17 +139,17 @@ static inline void uct_xns_ring_publish(uct_xns_ring_writer_t *writer,
     uct_xns_ring_advance(writer, am_id, length, uct_xns_record_size(length));
 }
 
-/** Start taking lines back from the reader, for more records of @a length. */
+/** Start taking a record's lines back from the reader, so many lines ahead. */
 static inline void uct_xns_ring_prefetch(uct_xns_ring_writer_t *writer,
-                                         size_t length)
+                                         unsigned ahead, size_t length)
 {
-    uint32_t from = writer->head + (4 * UCT_XNS_LINE);
+    uint32_t from = writer->head + (ahead * UCT_XNS_LINE);
     uint32_t to   = from + uct_xns_record_size(length);
 
     if (to - writer->tail <= UCT_XNS_RING_SIZE) {
-        for (; from != to; from += UCT_XNS_LINE) {
+        do {
             xns_prefetch_write(uct_xns_ring_at(writer->link, from));
-        }
+        } while ((from += UCT_XNS_LINE) != to);
     }
 }
 

@@ -7,7 +7,7 @@
 #include "rx.h"
 
 /* Messages from one link in one call, so that a flood starves nobody */
-#define UCT_XNS_RX_BATCH 16
+#define UCT_XNS_RX_BATCH 64
 
 /* Of a payload, before its handler runs; the hardware fetches the rest. */
 #define UCT_XNS_RX_PREFETCH 1024
@@ -23,6 +23,12 @@
  * progress, flush or arm. For one that does not, we outwait the buffer.
  */
 #define UCT_XNS_COOL_NS 3000
+
+typedef struct {
+    char *data;
+    uint16_t length;
+    uint16_t am_id;
+} uct_xns_message_t;
 
 int uct_xns_rx_init(uct_xns_rx_t *rx, const uct_host_am_handler_t *handlers,
                     uct_xns_md_t *md, uct_xns_home_t *home, xns_error_t *error)
@@ -44,13 +50,18 @@ static inline bool uct_xns_inlink_has_request(uct_xns_rx_t *rx,
                                 inlink->ring.link);
 }
 
-static inline bool uct_xns_inlink_has_work(uct_xns_rx_t *rx,
-                                           uct_xns_inlink_t *inlink)
+static inline bool uct_xns_inlink_has_record(uct_xns_inlink_t *inlink)
 {
     uct_xns_record_t record;
 
-    return ((uct_xns_ring_peek(&inlink->ring, &record) != NULL) &&
-            !inlink->broken) ||
+    return (uct_xns_ring_peek(&inlink->ring, &record) != NULL) &&
+           !inlink->broken;
+}
+
+static inline bool uct_xns_inlink_has_work(uct_xns_rx_t *rx,
+                                           uct_xns_inlink_t *inlink)
+{
+    return uct_xns_inlink_has_record(inlink) ||
            uct_xns_inlink_has_request(rx, inlink);
 }
 
@@ -66,89 +77,183 @@ uct_xns_inlink_break(uct_xns_rx_t *rx, uct_xns_inlink_t *inlink)
 
 /* The data is lent, never given: a receiver that kept it would stall the ring.
  */
-static inline bool uct_xns_rx_invoke(uct_xns_rx_t *rx, unsigned am_id,
-                                     char *data, size_t length)
+static inline void uct_xns_rx_invoke(uct_xns_rx_t *rx,
+                                     uct_xns_message_t message)
 {
-    if (xns_unlikely((am_id >= UCT_AM_ID_MAX) || (data == NULL))) {
-        return false;
-    }
+    const uct_host_am_handler_t *handler = &rx->handlers[message.am_id];
 
-    /* These misses pass while UCP finds out where the data goes. */
-    for (size_t i = UCT_XNS_LINE - sizeof(uct_xns_record_t);
-         i < xns_min(length, UCT_XNS_RX_PREFETCH); i += UCT_XNS_LINE) {
-        __builtin_prefetch(data + i);
-    }
-
-    rx->handlers[am_id].cb(rx->handlers[am_id].arg, data, length, 0);
-    return true;
+    handler->cb(handler->arg, message.data, message.length, 0);
 }
 
-/* False if the record is damaged */
-static inline bool uct_xns_inlink_deliver_one(uct_xns_rx_t *rx,
-                                              uct_xns_inlink_t *inlink,
-                                              uct_xns_record_t record,
-                                              void *data)
+/* The message of any record but a wrap. Its data is NULL if it is damaged. */
+static inline uct_xns_message_t uct_xns_rx_locate(uct_xns_rx_t *rx,
+                                                  unsigned slot,
+                                                  uct_xns_record_t record,
+                                                  char *payload)
 {
     uct_xns_pooled_t pooled;
 
-    if (xns_unlikely(!uct_xns_ring_fits(&inlink->ring, record))) {
+    if (record.am_id != UCT_XNS_RECORD_POOLED) {
+        return (uct_xns_message_t){payload, record.length, record.am_id};
+    }
+
+    pooled = *(uct_xns_pooled_t *)payload;
+    xns_compiler_fence();
+    return (uct_xns_message_t){
+            uct_xns_home_in_pool(rx->home, slot, pooled.offset, pooled.length),
+            pooled.length, pooled.am_id};
+}
+
+static inline void uct_xns_message_prefetch(uct_xns_message_t message)
+{
+    const char *end =
+            message.data + xns_min(message.length, UCT_XNS_RX_PREFETCH);
+
+    for (const char *line =
+                 message.data - ((uintptr_t)message.data % UCT_XNS_LINE);
+         line < end; line += UCT_XNS_LINE) {
+        __builtin_prefetch(line);
+    }
+}
+
+/* Start to fetch the pooled message that follows @a record, if there is one. */
+static void uct_xns_inlink_look_ahead(uct_xns_rx_t *rx,
+                                      const uct_xns_inlink_t *inlink,
+                                      uct_xns_record_t record)
+{
+    uct_xns_ring_reader_t ahead = inlink->ring;
+    uct_xns_message_t message;
+    char *payload;
+
+    uct_xns_ring_consume(&ahead, record);
+    payload = uct_xns_ring_peek(&ahead, &record);
+    if ((payload != NULL) && (record.am_id == UCT_XNS_RECORD_POOLED)) {
+        message = uct_xns_rx_locate(rx, inlink->slot, record, payload);
+        if (message.data != NULL) {
+            uct_xns_message_prefetch(message);
+        }
+    }
+}
+
+/* Any record but a message of one line. False if it is damaged. */
+static bool __attribute__((noinline))
+uct_xns_inlink_deliver_long(uct_xns_rx_t *rx, uct_xns_inlink_t *inlink,
+                            uct_xns_record_t record, char *payload,
+                            bool in_batch)
+{
+    uct_xns_message_t message;
+
+    if (!uct_xns_ring_fits(&inlink->ring, record)) {
         return false;
     }
 
-    if (record.am_id == UCT_XNS_RECORD_POOLED) {
-        pooled = *(uct_xns_pooled_t *)data;
-        xns_compiler_fence();
-        return (pooled.length <= UCT_XNS_MAX_AM) &&
-               uct_xns_rx_invoke(rx, pooled.am_id,
-                                 uct_xns_home_in_pool(rx->home, inlink->slot,
-                                                      pooled.offset,
-                                                      pooled.length),
-                                 pooled.length);
+    if (record.am_id != UCT_XNS_RECORD_WRAP) {
+        message = uct_xns_rx_locate(rx, inlink->slot, record, payload);
+        if ((message.data == NULL) || (message.length > UCT_XNS_MAX_AM) ||
+            (message.am_id >= UCT_AM_ID_MAX)) {
+            return false;
+        }
+
+        /* These misses pass while UCP finds out where the data goes. */
+        uct_xns_message_prefetch(message);
+        if (in_batch && (record.am_id == UCT_XNS_RECORD_POOLED)) {
+            uct_xns_inlink_look_ahead(rx, inlink, record);
+        }
+
+        uct_xns_rx_invoke(rx, message);
     }
 
-    return (record.am_id == UCT_XNS_RECORD_WRAP) ||
-           uct_xns_rx_invoke(rx, record.am_id, data, record.length);
+    uct_xns_ring_consume(&inlink->ring, record);
+    return true;
 }
 
-static inline unsigned uct_xns_inlink_deliver(uct_xns_rx_t *rx,
-                                              uct_xns_inlink_t *inlink)
+/* False if there is no next record, or it is damaged */
+static inline __attribute__((always_inline)) bool
+uct_xns_inlink_deliver_one(uct_xns_rx_t *rx, uct_xns_inlink_t *inlink,
+                           bool in_batch)
 {
-    /* After a pause the caller likely waits for one message: return with it,
-     * rather than take a miss to see that there is no second. */
-    unsigned batch = inlink->streak ? UCT_XNS_RX_BATCH : 1;
-    unsigned count = 0;
     uct_xns_record_t record;
-    void *data;
+    char *payload = uct_xns_ring_peek(&inlink->ring, &record);
 
-    while ((count < batch) &&
-           ((data = uct_xns_ring_peek(&inlink->ring, &record)) != NULL) &&
-           !inlink->broken) {
-        if (xns_unlikely(
-                    !uct_xns_inlink_deliver_one(rx, inlink, record, data))) {
-            uct_xns_inlink_break(rx, inlink);
-            break;
-        }
-
-        uct_xns_ring_consume(&inlink->ring, record);
-        ++count;
-        if (inlink->streak) {
-            __builtin_prefetch(uct_xns_ring_at(
-                    inlink->ring.link, inlink->ring.tail + (2 * UCT_XNS_LINE)));
-        }
+    if (payload == NULL) {
+        return false;
     }
 
-    inlink->streak = count > 0;
-    if (count > 0) {
-        uct_xns_ring_credit(&inlink->ring);
+    if (xns_likely((record.length <= UCT_XNS_LINE_PAYLOAD) &&
+                   (record.am_id < UCT_AM_ID_MAX))) {
+        uct_xns_rx_invoke(
+                rx, (uct_xns_message_t){payload, record.length, record.am_id});
+        inlink->ring.tail += UCT_XNS_LINE;
+    } else if (!uct_xns_inlink_deliver_long(rx, inlink, record, payload,
+                                            in_batch)) {
+        uct_xns_inlink_break(rx, inlink);
+        return false;
     }
 
+    return true;
+}
+
+static unsigned uct_xns_inlink_deliver_batch(uct_xns_rx_t *rx,
+                                             uct_xns_inlink_t *inlink)
+{
+    uct_xns_ring_reader_t *ring = &inlink->ring;
+    uint32_t last               = ring->tail;
+    unsigned count              = 0;
+
+    for (; (count < UCT_XNS_RX_BATCH) &&
+           uct_xns_inlink_deliver_one(rx, inlink, true);
+         ++count) {
+        /* Two records ahead, if they are all alike */
+        __builtin_prefetch(uct_xns_ring_at(
+                ring->link, ring->tail + (2 * (ring->tail - last))));
+        last = ring->tail;
+    }
+
+    return count;
+}
+
+/* After a pause the caller likely waits for one message: return with it, rather
+ * than take a miss to see that there is no second. */
+static unsigned uct_xns_inlink_deliver_lone(uct_xns_rx_t *rx,
+                                            uct_xns_inlink_t *inlink)
+{
+    uct_xns_ring_writer_t *sequel = inlink->sequel;
+    unsigned count;
+
+    inlink->sequel = NULL;
+    rx->heard      = inlink->hot ? inlink : NULL;
+    count          = uct_xns_inlink_deliver_one(rx, inlink, false);
+
+    /* Any sooner, and a reader that polls would have the line again by then. */
+    if ((sequel != NULL) && (inlink->sequel == NULL)) {
+        uct_xns_ring_prefetch(sequel, 0, inlink->sequel_length);
+    }
+
+    return count;
+}
+
+static unsigned __attribute__((noinline))
+uct_xns_inlink_deliver(uct_xns_rx_t *rx, uct_xns_inlink_t *inlink)
+{
+    unsigned count = (inlink->streak && (inlink->sequel == NULL))
+                             ? uct_xns_inlink_deliver_batch(rx, inlink)
+                             : uct_xns_inlink_deliver_lone(rx, inlink);
+
+    inlink->streak = true;
+    uct_xns_ring_credit(&inlink->ring);
     return count;
 }
 
 static inline unsigned uct_xns_inlink_progress(uct_xns_rx_t *rx,
                                                uct_xns_inlink_t *inlink)
 {
-    unsigned count = uct_xns_inlink_deliver(rx, inlink);
+    unsigned count = 0;
+
+    if (uct_xns_inlink_has_record(inlink)) {
+        count = uct_xns_inlink_deliver(rx, inlink);
+    } else {
+        inlink->streak = false;
+    }
 
     if (uct_xns_inlink_has_request(rx, inlink)) {
         count += uct_xns_responder_serve(&rx->responder, inlink->slot);
@@ -262,14 +367,13 @@ unsigned uct_xns_rx_drain(uct_xns_rx_t *rx, uint64_t id)
     const uct_xns_header_t *header = &rx->home->segment->header;
     unsigned total                 = 0;
     uct_xns_inlink_t *inlink;
-    unsigned count;
 
     for (int slot = -1;
          (slot = uct_xns_find_sender(header, id, slot + 1)) >= 0;) {
         inlink = uct_xns_rx_inlink(rx, slot);
         while ((inlink != NULL) && (total < UCT_XNS_RING_LINES) &&
-               ((count = uct_xns_inlink_deliver(rx, inlink)) > 0)) {
-            total += count;
+               uct_xns_inlink_has_record(inlink)) {
+            total += uct_xns_inlink_deliver(rx, inlink);
         }
     }
 
@@ -282,9 +386,11 @@ static void uct_xns_rx_cool(uct_xns_rx_t *rx, unsigned ticks)
     unsigned kept = 0;
     uint64_t start;
 
+    rx->heard = NULL;
     for (unsigned i = 0; i < rx->hot_count; ++i) {
         uct_xns_inlink_t *inlink = rx->hot[i];
 
+        inlink->sequel = NULL;
         inlink->heat -= xns_min(ticks, inlink->heat);
         if (inlink->heat > 0) {
             rx->hot[kept++] = inlink;

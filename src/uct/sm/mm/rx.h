@@ -7,6 +7,10 @@
  * rings often becomes hot: it is polled directly, and its sender saves the
  * doorbell and a fence. It cools when it falls idle or the worker sleeps. So
  * progress costs the same whatever the number of idle peers.
+ *
+ * Programs repeat themselves, so a hot link remembers its sequel: what we sent
+ * after its last message. The next one starts taking those lines back from
+ * their reader, and that miss passes while the program is still on its way.
  */
 
 #ifndef UCT_XNS_RX_H_
@@ -26,12 +30,15 @@ typedef struct {
     bool streak;     /* The last look found a record */
     uint32_t heat;   /* Cold: rings during this waking. Hot: ticks left */
     uint32_t waking; /* Which one that was */
+    uint32_t sequel_length;
+    uct_xns_ring_writer_t *sequel;
 } uct_xns_inlink_t;
 
 typedef struct {
     const uct_host_am_handler_t *handlers;
     uct_xns_home_t *home;
-    uint64_t backlog; /* Classes to visit though they have not rung */
+    uint64_t backlog;        /* Classes to visit though they have not rung */
+    uct_xns_inlink_t *heard; /* Has had a message and no sequel yet */
     unsigned hot_count;
     uct_xns_inlink_t *hot[UCT_XNS_MAX_HOT];
     uint64_t sleeps;
@@ -51,10 +58,22 @@ void uct_xns_rx_cleanup(uct_xns_rx_t *rx);
 /** Deliver messages and serve requests. Returns how many. */
 unsigned uct_xns_rx_progress(uct_xns_rx_t *rx);
 
+static inline void uct_xns_rx_note_send(uct_xns_rx_t *rx,
+                                        uct_xns_ring_writer_t *ring,
+                                        size_t length)
+{
+    if (rx->heard != NULL) {
+        rx->heard->sequel        = ring;
+        rx->heard->sequel_length = length;
+        rx->heard                = NULL;
+    }
+}
+
 /** Deliver what the interface @a id has sent, up to a ringful. */
 unsigned uct_xns_rx_drain(uct_xns_rx_t *rx, uint64_t id);
 
-/** Cool the links that have been idle for many of these calls. */
+/** Cool the links that have been idle for many of these calls, and forget all
+ * sequels, so that their peers may be freed. */
 void uct_xns_rx_tick(uct_xns_rx_t *rx);
 
 /** Look at the next @a count slots, and free those whose sender has gone. */

@@ -19,6 +19,10 @@ typedef struct {
     uct_xns_link_t *link;
     uct_xns_region_t *region; /* Pinned for as long as requests name it */
     uint64_t key;
+    uct_xns_bulk_t *inflow;
+    bool by_thread;
+    uint32_t answered;
+    size_t unfenced; /* Bytes streamed for the requests since then */
 
     uct_xns_request_t *shared;
     uct_xns_request_t request; /* A private copy of that */
@@ -50,6 +54,24 @@ static void *uct_xns_job_stage(uct_xns_job_t *job)
     }
 }
 
+static void uct_xns_job_hand_over(uct_xns_job_t *job, void *stage,
+                                  const void *memory, size_t length)
+{
+    xns_handoff_t *handoff = &job->client->handoff;
+
+    if (!xns_handoff_may_bypass(handoff, length, true)) {
+        xns_handoff_copy(handoff, stage, memory, length);
+        return;
+    }
+
+    job->unfenced += length;
+    if (job->inflow != NULL) {
+        uct_xns_bulk_receive_beside(job->inflow, stage, memory, length);
+    } else {
+        xns_copy_unfenced(stage, memory, length);
+    }
+}
+
 static uct_xns_result_t uct_xns_job_copy_staged(uct_xns_job_t *job)
 {
     const uct_xns_request_t *request = &job->request;
@@ -61,7 +83,7 @@ static uct_xns_result_t uct_xns_job_copy_staged(uct_xns_job_t *job)
     }
 
     if (request->opcode == UCT_XNS_OP_GET) {
-        xns_handoff_copy(&job->client->handoff, stage, memory, request->length);
+        uct_xns_job_hand_over(job, stage, memory, request->length);
     } else {
         xns_copy_to(memory, stage, request->length,
                     request->flags & UCT_XNS_REQUEST_HUGE);
@@ -173,36 +195,72 @@ static void uct_xns_job_fetch(uct_xns_job_t *job, unsigned index)
     __builtin_prefetch(&job->link->requests[(index + 1) % UCT_XNS_QUEUE_LEN]);
 }
 
+/* Answer what has been served. All but the last were plain successes. */
+static void uct_xns_job_answer(uct_xns_job_t *job, uct_xns_result_t result)
+{
+    uct_xns_response_t *response;
+
+    if (job->unfenced > 0) {
+        job->unfenced = 0;
+        xns_streaming_fence();
+    }
+
+    while (job->answered != job->client->served) {
+        response = &job->link->responses[job->answered++ % UCT_XNS_QUEUE_LEN];
+
+        response->result    = (job->answered == job->client->served)
+                                      ? result
+                                      : UCT_XNS_RESULT_OK;
+        response->by_thread = job->by_thread;
+        response->value     = job->value;
+        xns_store_release(&response->stamp, job->answered); /* RESPONSE */
+    }
+}
+
 unsigned uct_xns_client_serve(uct_xns_client_t *client, uct_xns_md_t *md,
                               uct_xns_home_t *home, unsigned slot,
-                              bool by_thread)
+                              uct_xns_bulk_t *inflow, bool by_thread)
 {
-    uct_xns_job_t job = {.client = client,
-                         .home   = home,
-                         .slot   = slot,
-                         .link   = &home->segment->links[slot]};
+    uct_xns_job_t job = {.client    = client,
+                         .home      = home,
+                         .slot      = slot,
+                         .link      = &home->segment->links[slot],
+                         .inflow    = inflow,
+                         .by_thread = by_thread,
+                         .answered  = client->served};
     unsigned count    = 0;
     size_t bytes      = 0;
+    bool streamed     = false;
+    uct_xns_result_t result;
 
     while ((count < UCT_XNS_QUEUE_LEN) && (bytes < UCT_XNS_SERVE_BYTES) &&
            uct_xns_client_waits(client, job.link)) {
-        unsigned index               = client->served % UCT_XNS_QUEUE_LEN;
-        uct_xns_response_t *response = &job.link->responses[index];
-        uct_xns_result_t result;
+        size_t unfenced = job.unfenced;
 
-        uct_xns_job_fetch(&job, index);
+        uct_xns_job_fetch(&job, client->served % UCT_XNS_QUEUE_LEN);
         result = uct_xns_job_run(&job, md);
-
         xns_store(&client->served, client->served + 1);
-        response->result    = result;
-        response->by_thread = by_thread;
-        response->value     = job.value;
-        xns_store_release(&response->stamp, client->served); /* RESPONSE */
+        streamed |= job.unfenced > 0;
+
+        /* A fence takes as long as 8 KB do, so a stream's fragments share one.
+         */
+        if ((result != UCT_XNS_RESULT_OK) || (job.unfenced == unfenced) ||
+            !(job.request.flags & UCT_XNS_REQUEST_QUEUED)) {
+            uct_xns_job_answer(&job, result);
+        }
 
         bytes += job.request.length;
         ++count;
     }
 
+    uct_xns_job_answer(&job, UCT_XNS_RESULT_OK);
     uct_xns_job_unpin(&job);
+
+    if (inflow != NULL) {
+        inflow->is_exchange = true;
+        /* What comes in meanwhile is best copied beside the next batch. */
+        inflow->is_paced |= streamed && uct_xns_client_waits(client, job.link);
+    }
+
     return count;
 }

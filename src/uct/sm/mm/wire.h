@@ -25,7 +25,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define UCT_XNS_WIRE_VERSION  1
+#define UCT_XNS_WIRE_VERSION  2
 #define UCT_XNS_SEGMENT_MAGIC 0x746e6d6773736e78ull /* "xnssgmnt" */
 #define UCT_XNS_MEMORY_MAGIC  0x79726f6d656d6e78ull /* "xnmemory" */
 
@@ -138,7 +138,9 @@ typedef enum {
 
 enum {
     /* Part of a transfer too large for the caches to be of use */
-    UCT_XNS_REQUEST_HUGE = 1 << 0
+    UCT_XNS_REQUEST_HUGE = 1 << 0,
+    /* One of several transfers: no need to hurry its answer */
+    UCT_XNS_REQUEST_QUEUED = 1 << 1
 };
 
 typedef struct {
