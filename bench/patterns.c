@@ -22,9 +22,18 @@ void __attribute__((weak)) channel_recv(void *buffer, size_t size)
     channel_wait();
 }
 
-static unsigned bench_window(size_t size, size_t bytes)
+typedef struct {
+    unsigned count;
+    size_t stride; /* 0 if all messages use one buffer */
+} bench_window_t;
+
+static bench_window_t bench_window(const bench_row_t *row, bool touch)
 {
-    return xns_max(1, xns_min(BENCH_MAX_WINDOW, bytes / size));
+    size_t bytes = touch ? BENCH_TOUCHED_BYTES : BENCH_WINDOW_BYTES;
+
+    return (bench_window_t){
+            .count  = xns_max(1, xns_min(BENCH_MAX_WINDOW, bytes / row->size)),
+            .stride = touch ? row->size : 0};
 }
 
 static void bench_write(char *buffer, size_t size)
@@ -71,34 +80,40 @@ static unsigned bench_pingpong_touched(const bench_row_t *row)
     return bench_pingpong_as(row, true);
 }
 
+static void bench_post_sends(const bench_row_t *row, bench_window_t window)
+{
+    for (unsigned i = 0; i < window.count; ++i) {
+        if (window.stride > 0) {
+            bench_write(row->tx + (i * window.stride), row->size);
+        }
+        channel_post_send(row->tx + (i * window.stride), row->size);
+    }
+}
+
+static void bench_post_recvs(const bench_row_t *row, bench_window_t window)
+{
+    for (unsigned i = 0; i < window.count; ++i) {
+        channel_post_recv(row->rx + (i * window.stride), row->size);
+    }
+}
+
 /* A window of messages and then an acknowledgement, as in the OSU benchmarks */
 static unsigned bench_stream_as(const bench_row_t *row, bool touch)
 {
-    unsigned window = bench_window(row->size, touch ? BENCH_TOUCHED_BYTES
-                                                    : BENCH_WINDOW_BYTES);
-    size_t stride   = touch ? row->size : 0;
+    const bench_window_t window = bench_window(row, touch);
 
-    for (unsigned i = 0; i < window; ++i) {
-        if (bench_rank == 1) {
-            channel_post_recv(row->rx + (i * stride), row->size);
-            continue;
-        }
-
-        if (touch) {
-            bench_write(row->tx + (i * stride), row->size);
-        }
-        channel_post_send(row->tx + (i * stride), row->size);
-    }
-
-    channel_wait();
     if (bench_rank == 0) {
+        bench_post_sends(row, window);
+        channel_wait();
         channel_recv(row->rx, 1);
     } else {
-        bench_read(row->rx, window * stride);
+        bench_post_recvs(row, window);
+        channel_wait();
+        bench_read(row->rx, window.count * window.stride);
         channel_send(row->tx, 1);
     }
 
-    return window;
+    return window.count;
 }
 
 static unsigned bench_stream(const bench_row_t *row)
@@ -113,24 +128,13 @@ static unsigned bench_stream_touched(const bench_row_t *row)
 
 static unsigned bench_twoway_as(const bench_row_t *row, bool touch)
 {
-    unsigned window = bench_window(row->size, touch ? BENCH_TOUCHED_BYTES
-                                                    : BENCH_WINDOW_BYTES);
-    size_t stride   = touch ? row->size : 0;
+    const bench_window_t window = bench_window(row, touch);
 
-    for (unsigned i = 0; i < window; ++i) {
-        channel_post_recv(row->rx + (i * stride), row->size);
-    }
-
-    for (unsigned i = 0; i < window; ++i) {
-        if (touch) {
-            bench_write(row->tx + (i * stride), row->size);
-        }
-        channel_post_send(row->tx + (i * stride), row->size);
-    }
-
+    bench_post_recvs(row, window);
+    bench_post_sends(row, window);
     channel_wait();
-    bench_read(row->rx, window * stride);
-    return 2 * window;
+    bench_read(row->rx, window.count * window.stride);
+    return 2 * window.count;
 }
 
 static unsigned bench_twoway(const bench_row_t *row)

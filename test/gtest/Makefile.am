@@ -24,11 +24,11 @@ if HAVE_GTEST
 check_PROGRAMS += xns_gtest xns_gtest_units
 
 xns_gtest_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CFLAGS) $(GTEST_CFLAGS)
-xns_gtest_LDADD    = libxns_harness.la libxns_core.la \
+xns_gtest_LDADD    = libxns_harness.la libxns_core.la libxns_arch.la \
                      $(UCX_LIBS) -luct -lucs $(GTEST_LIBS)
 xns_gtest_SOURCES  = \
-	test/gtest/common/age.c \
-	test/gtest/common/age.h \
+	test/gtest/common/inside.c \
+	test/gtest/common/inside.h \
 	test/gtest/common/test.cc \
 	test/gtest/common/test.h \
 	test/gtest/common/worker.cc \

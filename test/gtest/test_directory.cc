@@ -164,6 +164,13 @@ protected:
     {
     }
 
+    static void wipe()
+    {
+        for (const std::string &path : files_in()) {
+            MUST_SYS(unlink(path.c_str()));
+        }
+    }
+
     void expect_working()
     {
         for (Region::Kind kind : {Region::HEAP, Region::ALLOCATED}) {
@@ -188,12 +195,25 @@ protected:
 
 TEST_F(MidJob, WipedDirectoryStopsNoConnection)
 {
-    for (const std::string &path : files_in()) {
-        MUST_SYS(unlink(path.c_str()));
-    }
-
+    wipe();
     expect_working();
     EXPECT_FALSE(Node().reaches(receiver->address));
+}
+
+/* The receiver has made no progress since the connect, as if it computed. */
+TEST_F(MidJob, WipedDirectoryLeavesTheWayBack)
+{
+    /* Its owner's mapping, and the receiver's of its header and of a link */
+    receiver->paused = sender.paused = true;
+    progress_until([&] {
+        return count_mappings(file_of(sender.address).c_str()) == 3;
+    });
+    wipe();
+
+    sender.paused = false;
+    ASSERT_TRUE(receiver->reaches(sender.address));
+    Stream{receiver->connect(sender.address)}.send(Stream::MAX_PAYLOAD);
+    progress_until([&] { return sender.received == 1; });
 }
 
 TEST_F(MidJob, FullDirectoryStopsNoConnection)

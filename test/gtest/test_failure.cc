@@ -3,6 +3,7 @@
 /* Peers that close, die, pause or scribble on shared memory. */
 
 #include "common/worker.h"
+#include "ucs/arch/cpu.h"
 
 class Failure : public Pair {
 protected:
@@ -207,6 +208,28 @@ TEST_F(Failure, SenderThatEndsAfterItsFlushIsHeardOut)
     progress_until([&] { return receiver->received == sent; });
 }
 
+/* Under ASan, this shows that no link remembers a peer that has been freed. */
+TEST_F(Failure, RelayOutlivesItsNextHop)
+{
+    std::optional<Node> next(std::in_place);
+    Stream onward = {receiver->connect(next->address)};
+
+    while (stream.sent < 100) {
+        stream.send();
+        drain();
+        receiver->progress();
+        onward.send();
+    }
+
+    const size_t with_next = Usage::now().descriptors;
+    next.reset();
+    receiver->disconnect(onward.ep);
+    chores_until([&] { return count_mappings("(deleted)") == 0; });
+    EXPECT_LT(Usage::now().descriptors, with_next);
+    stream.send();
+    drain();
+}
+
 class Damage : public Failure {
 protected:
     Segment segment{receiver->address};
@@ -254,6 +277,54 @@ TEST_F(Damage, CreditFailsTheEndpoint)
     receiver->paused   = true;
     stream.fill();
     EXPECT_LT(stream.sent, UCT_XNS_RING_SIZE / UCT_XNS_LINE);
+    expect_failed(ep);
+}
+
+TEST_F(Damage, WipedRecordFailsTheEndpoint)
+{
+    stream.send();
+    reinterpret_cast<uct_xns_record_t *>(link.ring)->stamp = 0;
+    chores_until([&] { return !sender.failures.empty(); });
+    expect_failed(ep);
+}
+
+/* With the receiver stopped, its thread cannot serve the request first. */
+TEST_F(Damage, WipedRequestFailsTheOperation)
+{
+    Process peer(ISOLATED, [](Channel &parent) {
+        Node node;
+        Region region(node, 8);
+
+        parent.send(Offer{node.address, region.key()});
+        parent.barrier();
+    });
+    const Offer offer = peer.receive<Offer>();
+    Remote remote(sender.connect(offer.address), offer.key);
+    Completion put;
+
+    peer.stop();
+    ASSERT_EQ(UCS_INPROGRESS, remote.post_put(pattern(0), 8, 0, &put));
+    Segment(offer.address).link_from(sender.address).requests[0].stamp = 0;
+    peer.signal(SIGCONT);
+    EXPECT_EQ(UCS_ERR_CONNECTION_RESET, put.wait());
+    expect_failed(remote.ep);
+    peer.barrier();
+    peer.join();
+}
+
+TEST_F(Damage, WipedResponseFailsTheOperation)
+{
+    Region region(*receiver, 8);
+    Remote remote(ep, region.key());
+    Completion put;
+
+    sender.paused = true;
+    ASSERT_EQ(UCS_INPROGRESS, remote.post_put(pattern(0), 8, 0, &put));
+    progress_until(
+            [&] { return xns_load_acquire(&link.responses[0].stamp) == 1; });
+    link.responses[0].stamp = 0;
+    sender.paused           = false;
+    EXPECT_EQ(UCS_ERR_CONNECTION_RESET, put.wait());
     expect_failed(ep);
 }
 

@@ -2,7 +2,7 @@
 
 /* Puts, gets, atomics and keys, by each method. */
 
-#include "common/age.h"
+#include "common/inside.h"
 #include "common/test.h"
 
 #include <random>
@@ -430,3 +430,76 @@ static const auto by_name = [](const auto &method) { return method.param; };
 
 INSTANTIATE_TEST_SUITE_P(, Rma, methods, by_name);
 INSTANTIATE_TEST_SUITE_P(, Keys, methods, by_name);
+
+/** Each side gets from the other, so that each copies in and out at once. */
+class Exchange : public Pair {
+protected:
+    static constexpr size_t SIZE = 4 * MB;
+
+    struct Side {
+        Side(Node &own, Node &other, uint64_t seed)
+            : source(other, SIZE), into(own, SIZE),
+              remote(own.connect(other.address), source.key()),
+              target(other.iface())
+        {
+            memcpy(source.data, pattern(seed), SIZE);
+        }
+
+        /** Get pieces of any length and alignment, with gaps between them. */
+        void post(std::mt19937 &random, unsigned count)
+        {
+            memset(into.data, 0, SIZE);
+            expected.assign(SIZE, '\0');
+            prefer_streaming(remote.ep, target);
+            for (size_t i = 0, at = 0; i < count; ++i) {
+                const size_t length =
+                        random() % ((SIZE / count - 64) >> (random() % 4));
+
+                at += random() % 64;
+                MUST(remote.post_get(into.data + at, length, at, nullptr));
+                memcpy(&expected[at], source.data + at, length);
+                at += length;
+            }
+        }
+
+        Region source, into;
+        Remote remote;
+        uct_iface_h target;
+        std::string expected;
+    };
+
+    Exchange() : Pair({{"UCX_XNS_METHODS", "pipeline"}})
+    {
+    }
+
+    Side here{sender, *receiver, 1}, there{*receiver, sender, 2};
+    std::mt19937 random{1};
+};
+
+TEST_F(Exchange, MovesExactlyItsBytesBothWays)
+{
+    for (unsigned round = 0; round < 40; ++round) {
+        here.post(random, 1 << (round % 6));
+        there.post(random, 1 << (round % 5));
+        for (const Side *side : {&here, &there}) {
+            ASSERT_OK(flush(side->remote.ep));
+            ASSERT_TRUE(side->into.holds(side->expected.data(), SIZE)) << round;
+        }
+    }
+}
+
+TEST_F(Exchange, WritesNothingAfterACancel)
+{
+    for (unsigned round = 0; round < 20; ++round) {
+        here.post(random, 8);
+        there.post(random, 8);
+        progress(1 + (round % 5));
+        ASSERT_OK(uct_ep_flush(here.remote.ep, UCT_FLUSH_FLAG_CANCEL, nullptr));
+        memset(here.into.data, 0, SIZE);
+
+        ASSERT_OK(flush(there.remote.ep));
+        progress(100);
+        ASSERT_TRUE(here.into.is_zero(0, SIZE)) << round;
+        ASSERT_TRUE(there.into.holds(there.expected.data(), SIZE)) << round;
+    }
+}

@@ -73,6 +73,7 @@ protected:
     static void churn(Node &server, const std::function<void()> &serve)
     {
         Region region(server, 8);
+        const Usage before = Usage::now();
 
         server.paused = true;
         for (uint16_t i = 0; i < 2 * UCT_XNS_MAX_LINKS; ++i) {
@@ -84,6 +85,9 @@ protected:
                          .fetch_add(&previous));
             serve();
         }
+
+        EXPECT_LT(Usage::now().descriptors, before.descriptors + 20);
+        EXPECT_LT(shm_bytes(), before.shm + (20 * UCT_XNS_SEGMENT_BASE_SIZE));
     }
 };
 

@@ -237,6 +237,23 @@ TEST(Copy, TheChosenKernel)
     }
 }
 
+TEST(Copy, EachSideOfADuplex)
+{
+    const std::string bytes = random_bytes(257 * 1024);
+    std::string other       = bytes;
+
+    xns_copy_init();
+    for (bool streamed : {false, true}) {
+        check_copies([&](char *to, const char *from, size_t length) {
+            char *beside = &other[length % 61];
+
+            streamed ? xns_copy_duplex(to, from, beside, bytes.data(), length)
+                     : xns_copy_duplex(beside, bytes.data(), to, from, length);
+            EXPECT_EQ(0, memcmp(beside, bytes.data(), length));
+        });
+    }
+}
+
 TEST(Handoff, CopiesExactlyAndTimesBothKindsOfStore)
 {
     xns_handoff_t handoff = {};

@@ -331,8 +331,21 @@ int xns_file_resize(const xns_file_t *file, size_t length)
     return (ftruncate(file->fd, length) < 0) ? -errno : 0;
 }
 
+/* To touch a mapping past the end of its file raises SIGBUS. */
+static bool xns_file_holds(const xns_file_t *file, size_t offset, size_t length)
+{
+    struct stat st;
+
+    return (xns_fstat(file->fd, &st) == 0) && ((size_t)st.st_size >= offset) &&
+           ((size_t)st.st_size - offset >= length);
+}
+
 int xns_file_reserve(const xns_file_t *file, size_t offset, size_t length)
 {
+    if (!xns_file_holds(file, offset, length)) {
+        return -ERANGE;
+    }
+
     /* posix_fallocate() may fall back on writing, over a peer's data. */
     for (size_t done = 0, step; done < length; done += step) {
         step = (length - done < XNS_RESERVE_STEP) ? (length - done)
@@ -359,7 +372,6 @@ int xns_file_map(const xns_dir_t *dir, const xns_file_t *file, size_t offset,
 {
     int flags = MAP_SHARED | ((*address_p != NULL) ? MAP_FIXED : 0);
     xns_file_t unlocked;
-    struct stat st;
     void *address;
     int ret;
 
@@ -368,8 +380,7 @@ int xns_file_map(const xns_dir_t *dir, const xns_file_t *file, size_t offset,
         return ret;
     }
 
-    if ((xns_fstat(unlocked.fd, &st) < 0) || ((size_t)st.st_size < offset) ||
-        ((size_t)st.st_size - offset < length)) {
+    if (!xns_file_holds(&unlocked, offset, length)) {
         ret = xns_error_set(error, EINVAL, "a file in '%s' is cut short",
                             dir->path);
         goto out;

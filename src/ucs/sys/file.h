@@ -49,7 +49,10 @@ void xns_file_close(xns_file_t *file);
 /** Give a new file its length, as a hole. */
 int xns_file_resize(const xns_file_t *file, size_t length);
 
-/** Back a range with memory, so that touching it cannot raise SIGBUS. */
+/**
+ * Back a range with memory, so that touching it cannot raise SIGBUS. -ERANGE
+ * means that the file is too short.
+ */
 int xns_file_reserve(const xns_file_t *file, size_t offset, size_t length);
 
 /** Give the memory of a range back, leaving zeroes, if the file system can. */

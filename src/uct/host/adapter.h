@@ -8,14 +8,16 @@
 #include "layout.h"
 #include "transport.h"
 
+/** The one that is being registered, or has been. */
+extern const uct_host_transport_t *uct_host_transport;
+
 /** Fill the component's memory domain and key operations. */
-void uct_host_md_adapt(const uct_host_transport_t *transport,
-                       uct_host_component_t *component);
+void uct_host_md_adapt(uct_host_component_t *component);
 
 /** The table that uct_host_md_adapt() made. */
 extern uct_host_func_t uct_host_md_ops[UCT_HOST_MAX_OPS];
 
-void uct_host_iface_adapt(const uct_host_transport_t *transport);
+void uct_host_iface_adapt(void);
 
 /** Pass the reason for a refusal to the caller, if it has asked for one. */
 void uct_host_explain(const uct_host_address_params_t *params,

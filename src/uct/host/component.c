@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-static const uct_host_transport_t *uct_host_transport;
+const uct_host_transport_t *uct_host_transport;
 static uct_host_component_t uct_host_component;
 static uct_host_tl_t uct_host_tl;
 static void (*uct_host_modules_loaded)(void);
@@ -45,8 +45,8 @@ int uct_host_register(const uct_host_transport_t *transport,
 
     uct_host_transport      = transport;
     uct_host_modules_loaded = modules_loaded;
-    uct_host_md_adapt(transport, component);
-    uct_host_iface_adapt(transport);
+    uct_host_md_adapt(component);
+    uct_host_iface_adapt();
 
     ret = uct_host_verify(transport, component, error);
     if (ret < 0) {

@@ -37,7 +37,6 @@ enum {
     UCT_HOST_EP_OP_GET_ZCOPY = 8
 };
 
-static const uct_host_transport_t *uct_host_transport;
 static uct_host_func_t uct_host_internal_ops[UCT_HOST_MAX_OPS];
 
 static uct_host_op_t uct_host_op_of(int operation)
@@ -130,12 +129,10 @@ static int uct_host_ep_is_connected(uct_ep_h ep,
            uct_host_transport->ep_is_connected(ep, params->iface_addr);
 }
 
-void uct_host_iface_adapt(const uct_host_transport_t *transport)
+void uct_host_iface_adapt(void)
 {
     const uct_host_release_t *release = uct_host.release;
     uct_host_func_t *ops              = uct_host_internal_ops;
-
-    uct_host_transport = transport;
 
     uct_host_ops_init(ops, UCT_HOST_MAX_OPS);
     ops[release->slot.estimate_perf] = (uct_host_func_t)uct_host_estimate_perf;

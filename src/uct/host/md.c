@@ -36,7 +36,6 @@ enum {
     UCT_HOST_DEREG_FLAG_INVALIDATE  = UCS_BIT(0)
 };
 
-static const uct_host_transport_t *uct_host_transport;
 uct_host_func_t uct_host_md_ops[UCT_HOST_MAX_OPS];
 
 /* The fields that the release's row does not name lie next to those it does. */
@@ -243,15 +242,12 @@ static ucs_status_t uct_host_rkey_compare(void *component, uct_rkey_t rkey1,
     (uct_host_since(_minor) ? (uct_host_func_t)(_newer) \
                             : (uct_host_func_t)(_older))
 
-void uct_host_md_adapt(const uct_host_transport_t *transport,
-                       uct_host_component_t *component)
+void uct_host_md_adapt(uct_host_component_t *component)
 {
     uct_host_func_t *ops = uct_host_md_ops;
 
-    uct_host_transport = transport;
-
     uct_host_ops_init(ops, UCT_HOST_MAX_OPS);
-    ops[UCT_HOST_MD_CLOSE]     = (uct_host_func_t)transport->md_close;
+    ops[UCT_HOST_MD_CLOSE]     = (uct_host_func_t)uct_host_transport->md_close;
     ops[UCT_HOST_MD_QUERY]     = (uct_host_func_t)uct_host_md_query;
     ops[UCT_HOST_MD_MEM_FREE]  = (uct_host_func_t)uct_host_mem_free;
     ops[UCT_HOST_MD_MEM_DEREG] = (uct_host_func_t)uct_host_mem_dereg;

@@ -50,6 +50,15 @@ static const uct_xns_response_t *uct_xns_bulk_response(uct_xns_bulk_t *bulk,
     return (xns_load_acquire(&response->stamp) == index + 1) ? response : NULL;
 }
 
+/* By the target's own count, whatever has become of the response */
+static bool uct_xns_bulk_was_answered(uct_xns_bulk_t *bulk, uint32_t index)
+{
+    uint32_t count =
+            xns_load_acquire(&bulk->conn->ring.link->ring_ctl.answered);
+
+    return (int32_t)(count - index) > 0;
+}
+
 static char *uct_xns_fragment_data(uct_xns_bulk_t *bulk,
                                    const uct_xns_fragment_t *fragment)
 {
@@ -424,7 +433,7 @@ static void uct_xns_bulk_await_mapped(uct_xns_bulk_t *bulk,
             continue;
         }
 
-        while ((uct_xns_bulk_response(bulk, index) == NULL) &&
+        while (!uct_xns_bulk_was_answered(bulk, index) &&
                uct_xns_conn_is_alive(bulk->conn) &&
                !xns_file_is_inherited(&bulk->conn->fifo)) {
             sched_yield();
@@ -451,6 +460,20 @@ void uct_xns_bulk_cancel(uct_xns_bulk_t *bulk, const uct_xns_issuer_t *issuer,
         uct_xns_bulk_disown(bulk, op);
         uct_host_complete(op->comp, status);
     }
+}
+
+bool uct_xns_bulk_is_broken(uct_xns_bulk_t *bulk)
+{
+    uint32_t oldest = bulk->answered;
+
+    if (oldest == bulk->posted) {
+        return false;
+    }
+
+    return uct_xns_bulk_was_answered(bulk, oldest)
+                   ? (uct_xns_bulk_response(bulk, oldest) == NULL)
+                   : (xns_load(&uct_xns_bulk_request(bulk, oldest)->stamp) !=
+                      oldest + 1);
 }
 
 void uct_xns_bulk_abandon(uct_xns_bulk_t *bulk)

@@ -108,6 +108,9 @@ void uct_xns_bulk_receive_beside(uct_xns_bulk_t *bulk, char *dst,
 void uct_xns_bulk_cancel(uct_xns_bulk_t *bulk, const uct_xns_issuer_t *issuer,
                          ucs_status_t status);
 
+/** Whether the oldest request, or its response, has been wiped. */
+bool uct_xns_bulk_is_broken(uct_xns_bulk_t *bulk);
+
 /** Forget all requests, once all are cancelled and the target has gone. */
 void uct_xns_bulk_abandon(uct_xns_bulk_t *bulk);
 

@@ -103,6 +103,9 @@ static int uct_xns_conn_take_slot(uct_xns_conn_t *conn, const xns_file_t *file)
 static int uct_xns_conn_claim_links(uct_xns_conn_t *conn,
                                     const xns_file_t *file, xns_error_t *error)
 {
+    /* It has a link to us, and so has promised us one in return. */
+    bool is_answer =
+            uct_xns_find_sender(&conn->home->segment->header, file->id, 0) >= 0;
     void *address = NULL;
     size_t skew;
     int ret;
@@ -114,14 +117,18 @@ static int uct_xns_conn_claim_links(uct_xns_conn_t *conn,
         ret = uct_xns_home_promise(conn->home, file->id, &conn->promised_slot);
     }
 
-    /* A peer that makes no progress leaves it to its thread to free slots. */
-    if (conn->slot >= UCT_XNS_FEW_LINKS) {
+    /* A peer that makes no progress leaves it to its thread to connect back,
+     * and to free slots. */
+    if (!is_answer) {
         uct_xns_conn_kick(conn);
     }
 
     if (ret == -EMLINK) {
         return xns_error_set(error, EMLINK, "one of us has %d senders already",
                              UCT_XNS_MAX_LINKS);
+    } else if (ret == -ERANGE) {
+        return xns_error_set(error, EPROTO, "a segment in '%s' is cut short",
+                             conn->home->dir.path);
     } else if (ret < 0) {
         errno = -ret;
         return xns_error_set(

@@ -10,9 +10,6 @@
 #include "ucs/sys/file.h"
 #include "wire.h"
 
-/* Up to so many, dead links may wait for the owner's next progress. */
-#define UCT_XNS_FEW_LINKS 16
-
 typedef struct {
     uct_xns_segment_t *segment;
     uint64_t id;

@@ -3,6 +3,7 @@
 #include "config.h"
 #include "ucs/sys/compat.h"
 
+#include "lock.h"
 #include "peer.h"
 
 #include <errno.h>
@@ -16,6 +17,9 @@
 #define UCT_XNS_NUDGE_POLLS 1024
 #define UCT_XNS_NUDGE_NS    3000000
 
+/* Living strangers that are checked for each new one */
+#define UCT_XNS_GREET_CHECKS 2
+
 void uct_xns_peers_init(uct_xns_peers_t *peers, uct_xns_home_t *home)
 {
     *peers = (uct_xns_peers_t){.home      = home,
@@ -28,8 +32,11 @@ void uct_xns_peers_init(uct_xns_peers_t *peers, uct_xns_home_t *home)
 static void uct_xns_peer_free(uct_xns_peer_t *peer)
 {
     ucs_list_del(&peer->list);
-    uct_xns_bulk_abandon(&peer->bulk);
-    uct_xns_pool_recall(peer->bulk.pool, &peer->conn.ring);
+    if (!peer->is_stranger) {
+        uct_xns_bulk_abandon(&peer->bulk);
+        uct_xns_pool_recall(peer->bulk.pool, &peer->conn.ring);
+    }
+
     uct_xns_conn_close(&peer->conn);
     free(peer);
 }
@@ -76,12 +83,13 @@ static int uct_xns_peer_new(uct_xns_peers_t *peers, uint64_t id,
         uct_cma_connect(&peer->cma, owner->pid, owner->probe_address, id);
     }
 
-    peer->id = id;
+    peer->id          = id;
+    peer->is_stranger = true;
     uct_xns_bulk_init(&peer->bulk, &peer->conn, &peers->pool);
     ucs_list_head_init(&peer->eps);
     ucs_list_head_init(&peer->waiting);
     ucs_list_add_tail(&peers->all, &peer->list);
-    xns_store(&peers->new_peers, peers->new_peers + 1);
+    __atomic_fetch_add(&peers->new_peers, 1, __ATOMIC_RELAXED);
     *peer_p = peer;
     return 0;
 }
@@ -116,6 +124,7 @@ int uct_xns_peers_connect(uct_xns_peers_t *peers, uint64_t id,
     }
 
     if ((ret == 0) && (ep_link != NULL)) {
+        peer->is_stranger = false;
         ucs_list_add_tail(&peer->eps, ep_link);
         *peer_p = peer;
     }
@@ -138,23 +147,25 @@ void uct_xns_peers_lose_id(uct_xns_peers_t *peers, uint64_t id,
     pthread_mutex_lock(&peers->lock);
     peer = uct_xns_peers_find(peers, id);
     if (peer != NULL) {
+        peer->is_stranger = false;
         xns_store(&peer->status, status);
         uct_xns_peer_set_busy(peers, peer);
     }
     pthread_mutex_unlock(&peers->lock);
 }
 
-void uct_xns_peers_reap(uct_xns_peers_t *peers, unsigned count)
+static void uct_xns_peers_free_dead(uct_xns_peers_t *peers, unsigned count,
+                                    bool strangers_only)
 {
     uct_xns_peer_t *peer, *next;
     UCS_LIST_HEAD(kept);
 
-    uct_xns_peers_settle(peers);
-
     pthread_mutex_lock(&peers->lock);
     ucs_list_for_each_safe (peer, next, &peers->all, list) {
-        if (count-- == 0) {
+        if (count == 0) {
             break;
+        } else if (strangers_only && !peer->is_stranger) {
+            continue;
         }
 
         if (ucs_list_is_empty(&peer->eps) && !peer->busy &&
@@ -163,12 +174,27 @@ void uct_xns_peers_reap(uct_xns_peers_t *peers, unsigned count)
         } else {
             ucs_list_del(&peer->list);
             ucs_list_add_tail(&kept, &peer->list);
+            --count;
         }
     }
 
     ucs_list_splice_tail(&peers->all, &kept);
-    xns_store(&peers->new_peers, 0);
     pthread_mutex_unlock(&peers->lock);
+}
+
+void uct_xns_peers_reap(uct_xns_peers_t *peers, unsigned count)
+{
+    xns_store(&peers->new_peers, 0);
+    uct_xns_peers_free_dead(peers, count, false);
+}
+
+void uct_xns_peers_greet(uct_xns_peers_t *peers, uint64_t id)
+{
+    /* So that a fork() does not leave its child our peers' lock held */
+    uct_xns_lock();
+    uct_xns_peers_free_dead(peers, UCT_XNS_GREET_CHECKS, true);
+    uct_xns_peers_connect(peers, id, NULL, NULL, NULL);
+    uct_xns_unlock();
 }
 
 void uct_xns_peers_settle(uct_xns_peers_t *peers)
@@ -182,11 +208,15 @@ void uct_xns_peers_settle(uct_xns_peers_t *peers)
     }
 }
 
-static ucs_status_t uct_xns_peer_health(const uct_xns_peer_t *peer)
+static ucs_status_t uct_xns_peer_health(uct_xns_peer_t *peer)
 {
-    return uct_xns_ring_is_broken(&peer->conn.ring) ? UCS_ERR_CONNECTION_RESET
-           : uct_xns_conn_is_alive(&peer->conn)     ? UCS_OK
-                                                    : UCS_ERR_ENDPOINT_TIMEOUT;
+    if (uct_xns_ring_is_broken(&peer->conn.ring) ||
+        uct_xns_bulk_is_broken(&peer->bulk)) {
+        return UCS_ERR_CONNECTION_RESET;
+    }
+
+    return uct_xns_conn_is_alive(&peer->conn) ? UCS_OK
+                                              : UCS_ERR_ENDPOINT_TIMEOUT;
 }
 
 void uct_xns_peer_check(uct_xns_peer_t *peer)

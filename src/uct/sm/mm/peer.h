@@ -15,6 +15,7 @@ typedef struct uct_xns_peer {
     uct_xns_conn_t conn;
     uint64_t id;
     ucs_status_t status; /* Not UCS_OK once it is known to be lost */
+    bool is_stranger;    /* Connected and no more, so any thread may free it */
 
     unsigned sent_at;        /* The count of progress calls at the last send */
     unsigned awaited_length; /* What the last send that failed wants room for */
@@ -50,8 +51,10 @@ typedef struct {
     uct_xns_peer_t *unsettled;
     bool has_sent; /* Since the worker last slept */
     uct_xns_home_t *home;
+    uct_xns_bulk_t
+            *inflow; /* Of a busy peer that has data on its way, or NULL */
 
-    /* UCP may connect from its asynchronous thread, while progress runs. */
+    /* UCP's asynchronous thread and ours may connect while progress runs. */
     pthread_mutex_t lock;
     ucs_list_link_t all;
     unsigned new_peers; /* Since the last look for dead ones */
@@ -71,6 +74,12 @@ int uct_xns_peers_connect(uct_xns_peers_t *peers, uint64_t id,
                           ucs_list_link_t *ep_link, uct_xns_peer_t **peer_p,
                           xns_error_t *error);
 
+/**
+ * Connect back to @a id from the responder thread, and let go of some strangers
+ * that have died. The worker may not make progress for a long time.
+ */
+void uct_xns_peers_greet(uct_xns_peers_t *peers, uint64_t id);
+
 /** The peer stays connected for as long as it lives. */
 void uct_xns_peers_remove_ep(uct_xns_peers_t *peers, ucs_list_link_t *ep_link);
 
@@ -78,7 +87,8 @@ void uct_xns_peers_remove_ep(uct_xns_peers_t *peers, ucs_list_link_t *ep_link);
 void uct_xns_peers_lose_id(uct_xns_peers_t *peers, uint64_t id,
                            ucs_status_t status);
 
-/** Look at the next @a count peers, and free those that are unused and dead. */
+/** Free peers that are unused and dead, until @a count others have been passed.
+ * They must have been settled. */
 void uct_xns_peers_reap(uct_xns_peers_t *peers, unsigned count);
 
 /** Give up the peers that have died with messages unread. */

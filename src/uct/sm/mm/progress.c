@@ -22,8 +22,7 @@
 /* An allocation that nobody holds a key to stays mapped this long. */
 #define UCT_XNS_ATTACHMENT_NS 1000000000
 
-/* Connect back at once, while it can be done: by the time that UCP asks, the
- * files may have been wiped, and it aborts on a peer that is reached one way.
+/* The responder connects back only to those that progress has not seen first.
  */
 static void uct_xns_iface_hear_of(void *arg, uint64_t id, bool broken)
 {
@@ -68,13 +67,13 @@ uct_xns_iface_progress_peers(uct_xns_iface_t *iface)
     uct_xns_peer_t *peer, *next;
     unsigned count = 0;
 
-    iface->rx.responder.inflow = NULL;
+    iface->peers.inflow = NULL;
     ucs_list_for_each_safe (peer, next, &iface->peers.busy, busy_list) {
         count += uct_xns_eps_progress(iface, peer);
         if (!peer->busy) {
             ucs_list_del(&peer->busy_list);
         } else if (peer->bulk.pool_bytes > 0) {
-            iface->rx.responder.inflow = &peer->bulk;
+            iface->peers.inflow = &peer->bulk;
         }
     }
 

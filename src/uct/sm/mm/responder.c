@@ -13,6 +13,9 @@
 #include <string.h>
 #include <sys/prctl.h>
 
+/* Up to so many, dead links may wait for the worker's next progress. */
+#define UCT_XNS_FEW_LINKS 16
+
 /* How long the thread waits for a next request before it sleeps again. It
  * likely shares a core with the program. */
 #define UCT_XNS_LINGER_NS 10000
@@ -39,8 +42,8 @@ unsigned uct_xns_responder_serve(uct_xns_responder_t *responder, unsigned slot)
     }
 
     count = uct_xns_client_serve(&responder->clients[slot], responder->md,
-                                 responder->home, slot, responder->inflow,
-                                 false);
+                                 responder->home, slot,
+                                 responder->peers->inflow, false);
     uct_xns_responder_unlock(responder);
     return count;
 }
@@ -69,6 +72,7 @@ static bool uct_xns_responder_free_locked(uct_xns_responder_t *responder,
 
     responder->clients[slot] = (uct_xns_client_t){0};
     responder->adopted[slot] = false;
+    responder->greeted[slot] = false;
     return true;
 }
 
@@ -92,15 +96,33 @@ static uct_xns_link_t *uct_xns_responder_stray(uct_xns_responder_t *responder,
                                     : uct_xns_home_link(responder->home, slot);
 }
 
+/* Returns how many strays there are. */
+static unsigned uct_xns_responder_greet(uct_xns_responder_t *responder)
+{
+    const uct_xns_header_t *header = &responder->home->segment->header;
+    unsigned strays                = 0;
+
+    for (unsigned slot = 0; slot < UCT_XNS_MAX_LINKS; ++slot) {
+        if (uct_xns_responder_stray(responder, slot) == NULL) {
+            continue;
+        }
+
+        ++strays;
+        if (!responder->greeted[slot]) {
+            responder->greeted[slot] = true;
+            uct_xns_peers_greet(responder->peers,
+                                xns_load(&header->senders[slot]));
+        }
+    }
+
+    return strays;
+}
+
 /* One-sided clients may come and go while the worker sleeps or computes. */
 static void uct_xns_responder_sweep(uct_xns_responder_t *responder)
 {
-    unsigned strays = 0;
+    unsigned strays = uct_xns_responder_greet(responder);
     uct_xns_record_t record;
-
-    for (unsigned slot = 0; slot < UCT_XNS_MAX_LINKS; ++slot) {
-        strays += uct_xns_responder_stray(responder, slot) != NULL;
-    }
 
     responder->strays = xns_min(responder->strays, strays);
     if (strays < responder->strays + UCT_XNS_FEW_LINKS) {
@@ -182,15 +204,16 @@ static void *uct_xns_responder_main(void *arg)
 }
 
 int uct_xns_responder_start(uct_xns_responder_t *responder, uct_xns_md_t *md,
-                            uct_xns_home_t *home, xns_error_t *error)
+                            uct_xns_peers_t *peers, xns_error_t *error)
 {
     /* Before glibc 2.34 it is in libpthread, which UCX has loaded. */
     __typeof__(pthread_create) *create = uct_host_symbol("pthread_create");
     sigset_t all, previous;
     int ret;
 
-    responder->md   = md;
-    responder->home = home;
+    responder->md    = md;
+    responder->home  = peers->home;
+    responder->peers = peers;
 
     /* The program's signals are not for this thread. */
     sigfillset(&all);

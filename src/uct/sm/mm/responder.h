@@ -4,11 +4,16 @@
  * Who serves requests: the worker's progress when it polls, and otherwise a
  * thread. That sleeps on a futex in the segment until an initiator has waited
  * too long, so it costs nothing while idle or while the worker keeps up.
+ *
+ * The thread also connects back to each new sender, while that can be done: by
+ * the time that UCP asks, the files may have been wiped, and it aborts on a
+ * peer that is reached one way.
  */
 
 #ifndef UCT_XNS_RESPONDER_H_
 #define UCT_XNS_RESPONDER_H_
 
+#include "peer.h"
 #include "serve.h"
 
 #include <pthread.h>
@@ -16,18 +21,19 @@
 typedef struct {
     uct_xns_md_t *md;
     uct_xns_home_t *home;
-    uct_xns_bulk_t *inflow; /* Of a peer that we wait for data from, or NULL */
+    uct_xns_peers_t *peers;
     bool locked;
     bool stopping;
     pthread_t thread;
     unsigned strays; /* Links not adopted, that the last sweep left */
     bool adopted[UCT_XNS_MAX_LINKS];
+    bool greeted[UCT_XNS_MAX_LINKS];
     uct_xns_client_t clients[UCT_XNS_MAX_LINKS];
 } uct_xns_responder_t;
 
 /** Start a responder that is all zeroes. Returns 0 or -errno. */
 int uct_xns_responder_start(uct_xns_responder_t *responder, uct_xns_md_t *md,
-                            uct_xns_home_t *home, xns_error_t *error);
+                            uct_xns_peers_t *peers, xns_error_t *error);
 
 void uct_xns_responder_stop(uct_xns_responder_t *responder);
 

@@ -88,8 +88,17 @@ static inline bool uct_xns_ring_was_read(uct_xns_ring_writer_t *writer,
 /** Whether either side has met a state that the other cannot have meant. */
 static inline bool uct_xns_ring_is_broken(const uct_xns_ring_writer_t *writer)
 {
-    return (writer->head - writer->tail > UCT_XNS_RING_SIZE) ||
-           xns_load(&writer->link->ring_ctl.broken);
+    uint32_t tail = xns_load(&writer->link->ring_ctl.tail);
+
+    if ((writer->head - tail > UCT_XNS_RING_SIZE) ||
+        (tail % UCT_XNS_LINE != 0) ||
+        xns_load(&writer->link->ring_ctl.broken)) {
+        return true;
+    }
+
+    /* To the reader, a record that has been wiped is one still to come. */
+    return (tail != writer->head) &&
+           (xns_load(&uct_xns_ring_at(writer->link, tail)->stamp) != tail + 1);
 }
 
 static inline void uct_xns_ring_advance(uct_xns_ring_writer_t *writer,

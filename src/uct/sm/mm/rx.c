@@ -31,11 +31,12 @@ typedef struct {
 } uct_xns_message_t;
 
 int uct_xns_rx_init(uct_xns_rx_t *rx, const uct_host_am_handler_t *handlers,
-                    uct_xns_md_t *md, uct_xns_home_t *home, xns_error_t *error)
+                    uct_xns_md_t *md, uct_xns_peers_t *peers,
+                    xns_error_t *error)
 {
     rx->handlers = handlers;
-    rx->home     = home;
-    return uct_xns_responder_start(&rx->responder, md, home, error);
+    rx->home     = peers->home;
+    return uct_xns_responder_start(&rx->responder, md, peers, error);
 }
 
 void uct_xns_rx_cleanup(uct_xns_rx_t *rx)
@@ -440,11 +441,12 @@ void uct_xns_rx_reap(uct_xns_rx_t *rx, unsigned count)
     unsigned limit = xns_min(rx->slot_limit + 1, UCT_XNS_MAX_LINKS);
     uct_xns_inlink_t *inlink;
 
-    for (count = xns_min(count, limit); count > 0; --count) {
+    for (unsigned seen = 0; (seen < limit) && (count > 0); ++seen) {
         rx->reap_cursor = (rx->reap_cursor + 1) % limit;
         inlink          = uct_xns_rx_inlink(rx, rx->reap_cursor);
         if (inlink != NULL) {
             uct_xns_inlink_reap(rx, inlink);
+            count -= inlink->ring.link != NULL;
         }
     }
 }

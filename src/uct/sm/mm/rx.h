@@ -51,7 +51,8 @@ typedef struct {
 
 /** Set up what is all zeroes. Returns 0 or -errno. */
 int uct_xns_rx_init(uct_xns_rx_t *rx, const uct_host_am_handler_t *handlers,
-                    uct_xns_md_t *md, uct_xns_home_t *home, xns_error_t *error);
+                    uct_xns_md_t *md, uct_xns_peers_t *peers,
+                    xns_error_t *error);
 
 void uct_xns_rx_cleanup(uct_xns_rx_t *rx);
 
@@ -76,7 +77,7 @@ unsigned uct_xns_rx_drain(uct_xns_rx_t *rx, uint64_t id);
  * sequels, so that their peers may be freed. */
 void uct_xns_rx_tick(uct_xns_rx_t *rx);
 
-/** Look at the next @a count slots, and free those whose sender has gone. */
+/** Free links whose sender has gone, until @a count others have been passed. */
 void uct_xns_rx_reap(uct_xns_rx_t *rx, unsigned count);
 
 /** Name the sender of each link that is new or has newly broken. */

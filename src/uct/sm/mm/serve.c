@@ -254,6 +254,7 @@ unsigned uct_xns_client_serve(uct_xns_client_t *client, uct_xns_md_t *md,
     }
 
     uct_xns_job_answer(&job, UCT_XNS_RESULT_OK);
+    xns_store_release(&job.link->ring_ctl.answered, job.answered);
     uct_xns_job_unpin(&job);
 
     if (inflow != NULL) {

@@ -91,14 +91,14 @@ static int uct_xns_iface_start(uct_xns_iface_t *iface, xns_error_t *error)
         return ret;
     }
 
-    ret = uct_xns_rx_init(&iface->rx, iface->super.am, iface->md, &iface->home,
+    uct_xns_peers_init(&iface->peers, &iface->home);
+    ret = uct_xns_rx_init(&iface->rx, iface->super.am, iface->md, &iface->peers,
                           error);
     if (ret < 0) {
         uct_xns_home_destroy(&iface->home);
         return ret;
     }
 
-    uct_xns_peers_init(&iface->peers, &iface->home);
     iface->started = true;
     return 0;
 }
@@ -106,8 +106,8 @@ static int uct_xns_iface_start(uct_xns_iface_t *iface, xns_error_t *error)
 static void uct_xns_iface_stop(uct_xns_iface_t *iface)
 {
     if (iface->started) {
-        uct_xns_peers_cleanup(&iface->peers);
         uct_xns_rx_cleanup(&iface->rx);
+        uct_xns_peers_cleanup(&iface->peers);
         uct_xns_home_destroy(&iface->home);
     }
 }

@@ -118,6 +118,7 @@ typedef struct {
     uint32_t has_pool;           /* The receiver has mapped the sender's pool */
     uint32_t tail UCT_XNS_APART; /* Bytes that the receiver is done with */
     uint32_t broken;             /* The receiver has met a damaged record */
+    uint32_t answered;           /* Requests, so that a wiped response shows */
 } uct_xns_ring_ctl_t;
 
 typedef enum {
