@@ -7,7 +7,7 @@
 
 #define MAX_RANKS 16
 #define MAX_COUNT 16384
-#define ROUNDS    40
+#define ROUNDS    200
 
 static int in[MAX_RANKS * MAX_COUNT], out[MAX_RANKS * MAX_COUNT];
 

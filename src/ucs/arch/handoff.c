@@ -14,7 +14,7 @@
 #define XNS_HANDOFF_SAMPLE (32 * 1024)
 
 /* Streaming also sends the reader to memory, which our timing does not see. */
-#define XNS_HANDOFF_STREAMING_HANDICAP 1.6f
+#define XNS_HANDOFF_STREAMING_HANDICAP 1.3f
 
 static xns_handoff_class_t *xns_handoff_class(xns_handoff_t *handoff,
                                               size_t length)

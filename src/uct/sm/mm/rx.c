@@ -204,9 +204,10 @@ static unsigned uct_xns_inlink_deliver_batch(uct_xns_rx_t *rx,
     for (; (count < UCT_XNS_RX_BATCH) &&
            uct_xns_inlink_deliver_one(rx, inlink, true);
          ++count) {
-        /* Two records ahead, if they are all alike */
-        __builtin_prefetch(uct_xns_ring_at(
-                ring->link, ring->tail + (2 * (ring->tail - last))));
+        /* The record after the next, if they are alike. Any further, and we
+         * would take lines from a sender that we have caught up with. */
+        __builtin_prefetch(
+                uct_xns_ring_at(ring->link, ring->tail + (ring->tail - last)));
         last = ring->tail;
     }
 
