@@ -19,6 +19,8 @@ libuct_xns_impl_la_SOURCES += \
 	src/uct/sm/mm/home.c \
 	src/uct/sm/mm/home.h \
 	src/uct/sm/mm/iface.h \
+	src/uct/sm/mm/inlink.c \
+	src/uct/sm/mm/inlink.h \
 	src/uct/sm/mm/lock.c \
 	src/uct/sm/mm/lock.h \
 	src/uct/sm/mm/md.c \

@@ -113,7 +113,7 @@ uct_xns_am_publish(uct_xns_ep_t *ep, uint16_t id, size_t length)
     if (peer->sent_at == iface->tick_in) {
         uct_xns_ring_prefetch(&peer->conn.ring, UCT_XNS_AM_AHEAD, length);
     } else {
-        uct_xns_rx_note_send(&iface->rx, &peer->conn.ring, length);
+        uct_xns_inbox_note_send(&iface->rx.inbox, &peer->conn.ring, length);
     }
     peer->sent_at = iface->tick_in;
 }

@@ -37,7 +37,7 @@ static void uct_xns_iface_hear_of(void *arg, uint64_t id, bool broken)
 
 static unsigned uct_xns_iface_fresh(const uct_xns_iface_t *iface)
 {
-    return iface->rx.news + xns_load(&iface->peers.new_peers);
+    return iface->rx.inbox.news + xns_load(&iface->peers.new_peers);
 }
 
 static void __attribute__((noinline)) uct_xns_iface_tick(uct_xns_iface_t *iface)
@@ -97,7 +97,7 @@ static unsigned uct_xns_iface_progress(uct_iface_h tl_iface)
         count += uct_xns_iface_progress_peers(iface);
     }
 
-    if (xns_unlikely((iface->tick_in-- == 0) || (iface->rx.news > 0))) {
+    if (xns_unlikely((iface->tick_in-- == 0) || (iface->rx.inbox.news > 0))) {
         uct_xns_iface_tick(iface);
     }
 

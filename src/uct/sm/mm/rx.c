@@ -6,12 +6,6 @@
 #include "bell.h"
 #include "rx.h"
 
-/* Messages from one link in one call, so that a flood starves nobody */
-#define UCT_XNS_RX_BATCH 64
-
-/* Of a payload, before its handler runs; the hardware fetches the rest. */
-#define UCT_XNS_RX_PREFETCH 1024
-
 /* Rings without a sleep between that make a link hot; idle ticks that cool it
  */
 #define UCT_XNS_HEAT_RINGS 16
@@ -24,18 +18,12 @@
  */
 #define UCT_XNS_COOL_NS 3000
 
-typedef struct {
-    char *data;
-    uint16_t length;
-    uint16_t am_id;
-} uct_xns_message_t;
-
 int uct_xns_rx_init(uct_xns_rx_t *rx, const uct_host_am_handler_t *handlers,
                     uct_xns_md_t *md, uct_xns_peers_t *peers,
                     xns_error_t *error)
 {
-    rx->handlers = handlers;
-    rx->home     = peers->home;
+    rx->inbox = (uct_xns_inbox_t){.handlers = handlers, .home = peers->home};
+    rx->home  = peers->home;
     return uct_xns_responder_start(&rx->responder, md, peers, error);
 }
 
@@ -51,199 +39,11 @@ static inline bool uct_xns_inlink_has_request(uct_xns_rx_t *rx,
                                 inlink->ring.link);
 }
 
-static inline bool uct_xns_inlink_has_record(uct_xns_inlink_t *inlink)
-{
-    uct_xns_record_t record;
-
-    return (uct_xns_ring_peek(&inlink->ring, &record) != NULL) &&
-           !inlink->broken;
-}
-
 static inline bool uct_xns_inlink_has_work(uct_xns_rx_t *rx,
                                            uct_xns_inlink_t *inlink)
 {
     return uct_xns_inlink_has_record(inlink) ||
            uct_xns_inlink_has_request(rx, inlink);
-}
-
-static void __attribute__((noinline, cold))
-uct_xns_inlink_break(uct_xns_rx_t *rx, uct_xns_inlink_t *inlink)
-{
-    uct_host_error("xns: a peer's ring is damaged; closing that connection");
-    inlink->broken  = true;
-    inlink->is_news = true;
-    ++rx->news;
-    xns_store(&inlink->ring.link->ring_ctl.broken, 1);
-}
-
-/* The data is lent, never given: a receiver that kept it would stall the ring.
- */
-static inline void uct_xns_rx_invoke(uct_xns_rx_t *rx,
-                                     uct_xns_message_t message)
-{
-    const uct_host_am_handler_t *handler = &rx->handlers[message.am_id];
-
-    handler->cb(handler->arg, message.data, message.length, 0);
-}
-
-/* The message of any record but a wrap. Its data is NULL if it is damaged. */
-static inline uct_xns_message_t uct_xns_rx_locate(uct_xns_rx_t *rx,
-                                                  unsigned slot,
-                                                  uct_xns_record_t record,
-                                                  char *payload)
-{
-    uct_xns_pooled_t pooled;
-
-    if (record.am_id != UCT_XNS_RECORD_POOLED) {
-        return (uct_xns_message_t){payload, record.length, record.am_id};
-    }
-
-    pooled = *(uct_xns_pooled_t *)payload;
-    xns_compiler_fence();
-    return (uct_xns_message_t){
-            uct_xns_home_in_pool(rx->home, slot, pooled.offset, pooled.length),
-            pooled.length, pooled.am_id};
-}
-
-static inline void uct_xns_message_prefetch(uct_xns_message_t message)
-{
-    const char *end =
-            message.data + xns_min(message.length, UCT_XNS_RX_PREFETCH);
-
-    for (const char *line =
-                 message.data - ((uintptr_t)message.data % UCT_XNS_LINE);
-         line < end; line += UCT_XNS_LINE) {
-        __builtin_prefetch(line);
-    }
-}
-
-/* Start to fetch the pooled message that follows @a record, if there is one. */
-static void uct_xns_inlink_look_ahead(uct_xns_rx_t *rx,
-                                      const uct_xns_inlink_t *inlink,
-                                      uct_xns_record_t record)
-{
-    uct_xns_ring_reader_t ahead = inlink->ring;
-    uct_xns_message_t message;
-    char *payload;
-
-    uct_xns_ring_consume(&ahead, record);
-    payload = uct_xns_ring_peek(&ahead, &record);
-    if ((payload != NULL) && (record.am_id == UCT_XNS_RECORD_POOLED)) {
-        message = uct_xns_rx_locate(rx, inlink->slot, record, payload);
-        if (message.data != NULL) {
-            uct_xns_message_prefetch(message);
-        }
-    }
-}
-
-/* Any record but a message of one line. False if it is damaged. */
-static bool __attribute__((noinline))
-uct_xns_inlink_deliver_long(uct_xns_rx_t *rx, uct_xns_inlink_t *inlink,
-                            uct_xns_record_t record, char *payload,
-                            bool in_batch)
-{
-    uct_xns_message_t message;
-
-    if (!uct_xns_ring_fits(&inlink->ring, record)) {
-        return false;
-    }
-
-    if (record.am_id != UCT_XNS_RECORD_WRAP) {
-        message = uct_xns_rx_locate(rx, inlink->slot, record, payload);
-        if ((message.data == NULL) || (message.length > UCT_XNS_MAX_AM) ||
-            (message.am_id >= UCT_AM_ID_MAX)) {
-            return false;
-        }
-
-        /* These misses pass while UCP finds out where the data goes. */
-        uct_xns_message_prefetch(message);
-        if (in_batch && (record.am_id == UCT_XNS_RECORD_POOLED)) {
-            uct_xns_inlink_look_ahead(rx, inlink, record);
-        }
-
-        uct_xns_rx_invoke(rx, message);
-    }
-
-    uct_xns_ring_consume(&inlink->ring, record);
-    return true;
-}
-
-/* False if there is no next record, or it is damaged */
-static inline __attribute__((always_inline)) bool
-uct_xns_inlink_deliver_one(uct_xns_rx_t *rx, uct_xns_inlink_t *inlink,
-                           bool in_batch)
-{
-    uct_xns_record_t record;
-    char *payload = uct_xns_ring_peek(&inlink->ring, &record);
-
-    if (payload == NULL) {
-        return false;
-    }
-
-    if (xns_likely((record.length <= UCT_XNS_LINE_PAYLOAD) &&
-                   (record.am_id < UCT_AM_ID_MAX))) {
-        uct_xns_rx_invoke(
-                rx, (uct_xns_message_t){payload, record.length, record.am_id});
-        inlink->ring.tail += UCT_XNS_LINE;
-    } else if (!uct_xns_inlink_deliver_long(rx, inlink, record, payload,
-                                            in_batch)) {
-        uct_xns_inlink_break(rx, inlink);
-        return false;
-    }
-
-    return true;
-}
-
-static unsigned uct_xns_inlink_deliver_batch(uct_xns_rx_t *rx,
-                                             uct_xns_inlink_t *inlink)
-{
-    uct_xns_ring_reader_t *ring = &inlink->ring;
-    uint32_t last               = ring->tail;
-    unsigned count              = 0;
-
-    for (; (count < UCT_XNS_RX_BATCH) &&
-           uct_xns_inlink_deliver_one(rx, inlink, true);
-         ++count) {
-        /* The record after the next, if they are alike. Any further, and we
-         * would take lines from a sender that we have caught up with. */
-        __builtin_prefetch(
-                uct_xns_ring_at(ring->link, ring->tail + (ring->tail - last)));
-        last = ring->tail;
-    }
-
-    return count;
-}
-
-/* After a pause the caller likely waits for one message: return with it, rather
- * than take a miss to see that there is no second. */
-static unsigned uct_xns_inlink_deliver_lone(uct_xns_rx_t *rx,
-                                            uct_xns_inlink_t *inlink)
-{
-    uct_xns_ring_writer_t *sequel = inlink->sequel;
-    unsigned count;
-
-    inlink->sequel = NULL;
-    rx->heard      = inlink->hot ? inlink : NULL;
-    count          = uct_xns_inlink_deliver_one(rx, inlink, false);
-
-    /* Any sooner, and a reader that polls would have the line again by then. */
-    if ((sequel != NULL) && (inlink->sequel == NULL)) {
-        uct_xns_ring_prefetch(sequel, 0, inlink->sequel_length);
-    }
-
-    return count;
-}
-
-static unsigned __attribute__((noinline))
-uct_xns_inlink_deliver(uct_xns_rx_t *rx, uct_xns_inlink_t *inlink)
-{
-    unsigned count = (inlink->streak && (inlink->sequel == NULL))
-                             ? uct_xns_inlink_deliver_batch(rx, inlink)
-                             : uct_xns_inlink_deliver_lone(rx, inlink);
-
-    inlink->streak = true;
-    uct_xns_ring_credit(&inlink->ring);
-    return count;
 }
 
 static inline unsigned uct_xns_inlink_progress(uct_xns_rx_t *rx,
@@ -252,7 +52,7 @@ static inline unsigned uct_xns_inlink_progress(uct_xns_rx_t *rx,
     unsigned count = 0;
 
     if (uct_xns_inlink_has_record(inlink)) {
-        count = uct_xns_inlink_deliver(rx, inlink);
+        count = uct_xns_inlink_deliver(&rx->inbox, inlink);
     } else {
         inlink->streak = false;
     }
@@ -283,7 +83,7 @@ static uct_xns_inlink_t *uct_xns_rx_inlink(uct_xns_rx_t *rx, unsigned slot)
     *inlink = (uct_xns_inlink_t){
             .ring.link = link, .slot = slot, .is_news = true};
     rx->slot_limit = xns_max(rx->slot_limit, slot + 1);
-    ++rx->news;
+    ++rx->inbox.news;
     uct_xns_home_map_pool(rx->home, slot);
     return inlink;
 }
@@ -375,7 +175,7 @@ unsigned uct_xns_rx_drain(uct_xns_rx_t *rx, uint64_t id)
         inlink = uct_xns_rx_inlink(rx, slot);
         while ((inlink != NULL) && (total < UCT_XNS_RING_LINES) &&
                uct_xns_inlink_has_record(inlink)) {
-            total += uct_xns_inlink_deliver(rx, inlink);
+            total += uct_xns_inlink_deliver(&rx->inbox, inlink);
         }
     }
 
@@ -388,7 +188,7 @@ static void uct_xns_rx_cool(uct_xns_rx_t *rx, unsigned ticks)
     unsigned kept = 0;
     uint64_t start;
 
-    rx->heard = NULL;
+    rx->inbox.heard = NULL;
     for (unsigned i = 0; i < rx->hot_count; ++i) {
         uct_xns_inlink_t *inlink = rx->hot[i];
 
@@ -456,7 +256,8 @@ void uct_xns_rx_tell_news(uct_xns_rx_t *rx,
                           void (*tell)(void *arg, uint64_t id, bool broken),
                           void *arg)
 {
-    for (unsigned slot = 0; (slot < rx->slot_limit) && (rx->news > 0); ++slot) {
+    for (unsigned slot = 0; (slot < rx->slot_limit) && (rx->inbox.news > 0);
+         ++slot) {
         uct_xns_inlink_t *inlink = &rx->inlinks[slot];
 
         if (inlink->is_news && (inlink->ring.link != NULL)) {
@@ -466,7 +267,7 @@ void uct_xns_rx_tell_news(uct_xns_rx_t *rx,
         }
     }
 
-    rx->news = 0;
+    rx->inbox.news = 0;
 }
 
 bool uct_xns_rx_has_work(uct_xns_rx_t *rx)

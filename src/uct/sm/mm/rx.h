@@ -7,43 +7,24 @@
  * rings often becomes hot: it is polled directly, and its sender saves the
  * doorbell and a fence. It cools when it falls idle or the worker sleeps. So
  * progress costs the same whatever the number of idle peers.
- *
- * Programs repeat themselves, so a hot link remembers its sequel: what we sent
- * after its last message. The next one starts taking those lines back from
- * their reader, and that miss passes while the program is still on its way.
  */
 
 #ifndef UCT_XNS_RX_H_
 #define UCT_XNS_RX_H_
 
+#include "inlink.h"
 #include "responder.h"
-#include "ring.h"
 
 #define UCT_XNS_MAX_HOT 16
 
 typedef struct {
-    uct_xns_ring_reader_t ring; /* Its link is NULL while the slot is free */
-    uint16_t slot;
-    bool broken;
-    bool is_news;
-    bool hot;
-    bool streak;     /* The last look found a record */
-    uint32_t heat;   /* Cold: rings during this waking. Hot: ticks left */
-    uint32_t waking; /* Which one that was */
-    uint32_t sequel_length;
-    uct_xns_ring_writer_t *sequel;
-} uct_xns_inlink_t;
-
-typedef struct {
-    const uct_host_am_handler_t *handlers;
+    uct_xns_inbox_t inbox;
     uct_xns_home_t *home;
-    uint64_t backlog;        /* Classes to visit though they have not rung */
-    uct_xns_inlink_t *heard; /* Has had a message and no sequel yet */
+    uint64_t backlog; /* Classes to visit though they have not rung */
     unsigned hot_count;
     uct_xns_inlink_t *hot[UCT_XNS_MAX_HOT];
     uint64_t sleeps;
     unsigned slot_limit; /* Past the last slot ever used */
-    unsigned news;       /* Links that are new or newly broken */
     unsigned reap_cursor;
     uct_xns_responder_t responder;
     uct_xns_inlink_t inlinks[UCT_XNS_MAX_LINKS];
@@ -58,17 +39,6 @@ void uct_xns_rx_cleanup(uct_xns_rx_t *rx);
 
 /** Deliver messages and serve requests. Returns how many. */
 unsigned uct_xns_rx_progress(uct_xns_rx_t *rx);
-
-static inline void uct_xns_rx_note_send(uct_xns_rx_t *rx,
-                                        uct_xns_ring_writer_t *ring,
-                                        size_t length)
-{
-    if (rx->heard != NULL) {
-        rx->heard->sequel        = ring;
-        rx->heard->sequel_length = length;
-        rx->heard                = NULL;
-    }
-}
 
 /** Deliver what the interface @a id has sent, up to a ringful. */
 unsigned uct_xns_rx_drain(uct_xns_rx_t *rx, uint64_t id);
