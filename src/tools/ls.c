@@ -126,8 +126,8 @@ static void xns_ls_add_rows(struct libscols_table *table, json_object *file)
             json_object_get_int64(json_object_object_get(file, "bytes")),
             G_FORMAT_SIZE_IEC_UNITS);
 
-    /* GLib puts a no-break space before the unit, which not every locale has.
-     */
+    /* GLib puts a no-break space before the unit, which not every
+     * locale has. */
     g_autofree char *ascii = g_str_to_ascii(size, "C");
 
     xns_table_add(table, xns_json_get(file, "id"), xns_json_get(file, "kind"),

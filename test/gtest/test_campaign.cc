@@ -7,8 +7,8 @@
 #include <random>
 #include <thread>
 
-/** A survivor that has a lasting peer, and one short-lived peer after another.
- */
+/** A survivor that has a lasting peer, and one short-lived peer
+ * after another. */
 class Campaign : public ::Test {
 protected:
     enum Phase {

@@ -12,8 +12,8 @@ class Contest : public testing::Test {
 protected:
     static constexpr size_t SMALL = 64 * 1024, LARGE = 1024 * 1024;
 
-    /** Make transfers that take so long each way. Returns cma's share of them.
-     */
+    /** Make transfers that take so long each way. Returns cma's share
+     * of them. */
     double run(size_t length, uint64_t pipeline_ns, uint64_t cma_ns,
                unsigned count = 2000)
     {

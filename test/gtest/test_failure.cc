@@ -78,8 +78,8 @@ TEST_F(Failure, PendingRequestsStayForTheHandler)
     EXPECT_EQ(1, purged);
 }
 
-/* UCP's keepalive is a message, not a check, once it knows the remote endpoint.
- */
+/* UCP's keepalive is a message, not a check, once it knows the
+ * remote endpoint. */
 TEST_F(Failure, MessageThatStaysUnreadExposesIt)
 {
     close_receiver();

@@ -175,8 +175,8 @@ INSTANTIATE_TEST_SUITE_P(, Ring,
 
 using CopyFunction = std::function<void(char *, const char *, size_t)>;
 
-/** Any length and alignment is copied exactly, and no byte beyond is touched.
- */
+/** Any length and alignment is copied exactly, and no byte beyond
+ * is touched. */
 static void check_copies(const CopyFunction &copy)
 {
     const size_t size = 256 * 1024, page = sysconf(_SC_PAGESIZE), margin = 192;

@@ -86,8 +86,8 @@ static void xns_init_handshake(int channel)
         } else if (message.type == XNS_MESSAGE_CPU) {
             CPU_SET(message.value, &cpus);
         } else if (message.type == XNS_MESSAGE_START) {
-            /* The container's cpuset wins: if it has none of them, this fails.
-             */
+            /* The container's cpuset wins: if it has none of them,
+             * this fails. */
             sched_setaffinity(0, sizeof(cpus), &cpus);
             if (message.value != xns_ns_inode(0, XNS_NS_NET)) {
                 xns_init_relay_pmix(channel);
@@ -149,8 +149,8 @@ static void xns_init_skip_pids(void)
 
     first = XNS_FIRST_PID + ((rank * XNS_PIDS_PER_RANK) % XNS_PID_LIMIT);
     do {
-        /* A thread takes a pid too, and is cheaper. Each ends before the next.
-         */
+        /* A thread takes a pid too, and is cheaper. Each ends before
+         * the next. */
         pid = clone(xns_init_do_nothing, stack + sizeof(stack),
                     CLONE_THREAD | CLONE_SIGHAND | CLONE_VM | CLONE_FS |
                             CLONE_FILES | CLONE_VFORK,

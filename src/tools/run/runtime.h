@@ -44,12 +44,12 @@ typedef struct {
 
     const char *separators; /* Characters that a mounted path cannot contain */
 
-    /* Whether the image is usually read-only, so that mount points must exist
-     */
+    /* Whether the image is usually read-only, so that mount points
+     * must exist */
     bool fixed_root;
 
-    /* For a runtime that cannot mount below /dev/shm: a prefix for such paths
-     */
+    /* For a runtime that cannot mount below /dev/shm: a prefix for
+     * such paths */
     const char *shm_prefix;
 
     void (*bind)(xns_container_t *container, const char *source,

@@ -17,8 +17,8 @@
 /* Shorter copies do not repay the fence that follows streaming stores. */
 #define XNS_HANDOFF_MIN 2048
 
-/* A copy has a fixed cost too, so only like sizes compare: from 2, 4, 8 KB...
- */
+/* A copy has a fixed cost too, so only like sizes compare: from 2, 4,
+ * 8 KB... */
 #define XNS_HANDOFF_CLASSES 4
 
 typedef struct {

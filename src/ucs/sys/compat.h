@@ -16,8 +16,8 @@
 #define __GLIBC_USE_C2X_STRTOL 0
 #define __GLIBC_USE_C23_STRTOL 0
 
-/* The version of what libdl and libpthread held, before glibc 2.34 took them in
- */
+/* The version of what libdl and libpthread held, before glibc 2.34 took
+ * them in */
 #if defined(__x86_64__)
 #define XNS_GLIBC_BASE "GLIBC_2.2.5"
 #else

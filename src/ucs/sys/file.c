@@ -51,8 +51,8 @@ static void xns_files_disown(void)
         close(file->fd);
         file->fd = -1;
 
-        /* Not by mmap(), which UCX hooks with locks that we may have inherited
-         */
+        /* Not by mmap(), which UCX hooks with locks that we may
+         * have inherited */
         if (file->parent_only.iov_len > 0) {
             syscall(SYS_mmap, file->parent_only.iov_base,
                     file->parent_only.iov_len, PROT_READ | PROT_WRITE,

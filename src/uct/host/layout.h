@@ -12,8 +12,8 @@
 
 #include <string.h>
 
-/* Room for a table of operations, or for the tail of a struct, of any release
- */
+/* Room for a table of operations, or for the tail of a struct, of
+ * any release */
 #define UCT_HOST_MAX_OPS   24
 #define UCT_HOST_TAIL_SIZE 256
 
@@ -90,8 +90,8 @@ enum {
     UCT_HOST_MD_MKEY_PACK
 };
 
-/* uct_iface_is_reachable_params_t. uct_ep_is_connected_params_t starts alike.
- */
+/* uct_iface_is_reachable_params_t. uct_ep_is_connected_params_t
+ * starts alike. */
 typedef struct {
     uint64_t field_mask;
     const uct_device_addr_t *device_addr;

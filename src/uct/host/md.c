@@ -79,8 +79,8 @@ static ucs_status_t uct_host_md_query(uct_md_h md, uint64_t *words)
     return UCS_OK;
 }
 
-/* UCX's own memory domains ignore access flags, and UCP counts on that twice.
- */
+/* UCX's own memory domains ignore access flags, and UCP counts on
+ * that twice. */
 static unsigned uct_host_access(unsigned flags)
 {
     /* Without the RMA feature it names no access, yet sends from the memory. */

@@ -91,8 +91,8 @@ static int uct_host_stock_reaches_v16(uct_iface_h iface,
     return stock->is_reachable_v16(iface, params);
 }
 
-/* Up to 1.15 the newer reachability call leads to the older; then vice versa.
- */
+/* Up to 1.15 the newer reachability call leads to the older; then
+ * vice versa. */
 static void uct_host_stock_hook(uct_host_stock_t *stock,
                                 uct_host_iface_t *iface)
 {

@@ -69,8 +69,8 @@ unsigned progress(unsigned rounds = 1);
 /** Enough rounds for the transport to have looked at its chores. */
 constexpr unsigned MANY_ROUNDS = 4096;
 
-/** Progress, leaving the core to others when idle. Throws when out of patience.
- */
+/** Progress, leaving the core to others when idle. Throws when out
+ * of patience. */
 void progress_until(const std::function<bool()> &condition);
 
 /** The same, for a condition that only the transport's chores bring about. */

@@ -21,8 +21,8 @@ typedef struct {
     ucs_list_link_t list;
 } uct_xns_attachment_t;
 
-/** Map an allocation, or find it mapped. NULL if it cannot be. Hold the lock.
- */
+/** Map an allocation, or find it mapped. NULL if it cannot be. Hold
+ * the lock. */
 uct_xns_attachment_t *uct_xns_attach(const xns_dir_t *dir, uint64_t id);
 
 void uct_xns_detach(uct_xns_attachment_t *attachment);

@@ -373,8 +373,8 @@ static unsigned uct_xns_bulk_take_answers(uct_xns_bulk_t *bulk)
     return bulk->answered - first;
 }
 
-/* The callbacks may queue, cancel and destroy, so the operation leaves first.
- */
+/* The callbacks may queue, cancel and destroy, so the operation
+ * leaves first. */
 static void uct_xns_bulk_retire(uct_xns_bulk_t *bulk)
 {
     uct_xns_op_t *slot = uct_xns_bulk_op(bulk, bulk->head);

@@ -375,8 +375,8 @@ static unsigned uct_xns_eps_report_failures(uct_xns_iface_t *iface,
     unsigned count = 0;
     uct_xns_ep_t *ep;
 
-    /* Once an endpoint has failed, UCP discards what still comes from its peer.
-     */
+    /* Once an endpoint has failed, UCP discards what still comes from
+     * its peer. */
     if (peer->status != UCS_OK) {
         count = uct_xns_rx_drain(&iface->rx, peer->id);
     }

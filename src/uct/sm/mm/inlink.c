@@ -27,8 +27,8 @@ uct_xns_inlink_break(uct_xns_inbox_t *inbox, uct_xns_inlink_t *inlink)
     xns_store(&inlink->ring.link->ring_ctl.broken, 1);
 }
 
-/* The data is lent, never given: a receiver that kept it would stall the ring.
- */
+/* The data is lent, never given: a receiver that kept it would stall
+ * the ring. */
 static inline void uct_xns_inbox_invoke(uct_xns_inbox_t *inbox,
                                         uct_xns_message_t message)
 {

@@ -44,8 +44,8 @@ static inline bool uct_xns_inlink_has_record(uct_xns_inlink_t *inlink)
            !inlink->broken;
 }
 
-/** Deliver the next message, or a batch of a stream. Returns how many records.
- */
+/** Deliver the next message, or a batch of a stream. Returns how
+ * many records. */
 unsigned uct_xns_inlink_deliver(uct_xns_inbox_t *inbox,
                                 uct_xns_inlink_t *inlink);
 

@@ -30,8 +30,8 @@ void uct_xns_memory_free(uct_xns_memory_t *memory);
 /** Take the memory from peers, but leave it mapped here. */
 void uct_xns_memory_abandon(uct_xns_memory_t *memory);
 
-/** Publish a key's grant, for use on peers' mappings. Returns its index or -1.
- */
+/** Publish a key's grant, for use on peers' mappings. Returns its index
+ * or -1. */
 int uct_xns_memory_grant(uct_xns_memory_t *memory, uint64_t value);
 
 void uct_xns_memory_revoke(uct_xns_memory_t *memory, int grant);

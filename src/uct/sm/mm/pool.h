@@ -45,8 +45,8 @@ static inline uint32_t uct_xns_pool_offset(const uct_xns_pool_t *pool)
     return pool->cursor * UCT_XNS_PAGE;
 }
 
-/** Start taking the bytes from @a start to @a end after the cursor, to write.
- */
+/** Start taking the bytes from @a start to @a end after the cursor,
+ * to write. */
 static inline void uct_xns_pool_prefetch(const uct_xns_pool_t *pool,
                                          size_t start, size_t end)
 {

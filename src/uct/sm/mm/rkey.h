@@ -38,8 +38,8 @@ static inline const uct_xns_rkey_t *uct_xns_rkey(uct_rkey_t rkey)
                    : (const uct_xns_rkey_t *)rkey;
 }
 
-/** Our address for a range, if it is mapped and the key allows the operation.
- */
+/** Our address for a range, if it is mapped and the key allows
+ * the operation. */
 static inline void *uct_xns_rkey_map(const uct_xns_rkey_t *rkey,
                                      uct_xns_opcode_t opcode, uint64_t address,
                                      size_t length)

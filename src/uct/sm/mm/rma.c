@@ -92,8 +92,8 @@ static ucs_status_t uct_xns_ep_put_short(uct_ep_h ep, const void *buffer,
     return UCS_OK;
 }
 
-/* The length is known only after packing, and the bounds come before the store.
- */
+/* The length is known only after packing, and the bounds come before
+ * the store. */
 static ssize_t uct_xns_ep_put_bcopy(uct_ep_h tl_ep, uct_pack_callback_t pack,
                                     void *arg, uint64_t address,
                                     uct_rkey_t rkey)
@@ -114,8 +114,8 @@ static ssize_t uct_xns_ep_put_bcopy(uct_ep_h tl_ep, uct_pack_callback_t pack,
         return pack(remote, arg);
     }
 
-    /* Packing may have effects, so nothing may fail for want of room after it.
-     */
+    /* Packing may have effects, so nothing may fail for want of room
+     * after it. */
     if (!uct_xns_bulk_has_room(&ep->peer->bulk)) {
         return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_QUEUE);
     }

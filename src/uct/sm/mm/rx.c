@@ -6,8 +6,8 @@
 #include "bell.h"
 #include "rx.h"
 
-/* Rings without a sleep between that make a link hot; idle ticks that cool it
- */
+/* Rings without a sleep between that make a link hot; idle ticks that
+ * cool it */
 #define UCT_XNS_HEAT_RINGS 16
 #define UCT_XNS_COOL_TICKS 64
 
@@ -64,8 +64,8 @@ static inline unsigned uct_xns_inlink_progress(uct_xns_rx_t *rx,
     return count;
 }
 
-/* The link in a slot, which is taken into use if a sender has just claimed it
- */
+/* The link in a slot, which is taken into use if a sender has just
+ * claimed it */
 static uct_xns_inlink_t *uct_xns_rx_inlink(uct_xns_rx_t *rx, unsigned slot)
 {
     uct_xns_inlink_t *inlink = &rx->inlinks[slot];
@@ -237,8 +237,8 @@ static void uct_xns_inlink_reap(uct_xns_rx_t *rx, uct_xns_inlink_t *inlink)
 
 void uct_xns_rx_reap(uct_xns_rx_t *rx, unsigned count)
 {
-    /* One slot more, whose sender may have died before it rang, or never come
-     */
+    /* One slot more, whose sender may have died before it rang, or
+     * never come */
     unsigned limit = xns_min(rx->slot_limit + 1, UCT_XNS_MAX_LINKS);
     uct_xns_inlink_t *inlink;
 

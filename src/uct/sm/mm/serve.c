@@ -242,8 +242,8 @@ unsigned uct_xns_client_serve(uct_xns_client_t *client, uct_xns_md_t *md,
         xns_store(&client->served, client->served + 1);
         streamed |= job.unfenced > 0;
 
-        /* A fence takes as long as 8 KB do, so a stream's fragments share one.
-         */
+        /* A fence takes as long as 8 KB do, so a stream's fragments
+         * share one. */
         if ((result != UCT_XNS_RESULT_OK) || (job.unfenced == unfenced) ||
             !(job.request.flags & UCT_XNS_REQUEST_QUEUED)) {
             uct_xns_job_answer(&job, result);

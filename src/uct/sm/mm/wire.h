@@ -39,12 +39,12 @@
 #define UCT_XNS_INLINE    32
 #define UCT_XNS_GRANTS    508
 
-/* Fields of different writers stand two lines apart: CPUs fetch lines in pairs.
- */
+/* Fields of different writers stand two lines apart: CPUs fetch lines
+ * in pairs. */
 #define UCT_XNS_APART __attribute__((aligned(2 * UCT_XNS_LINE)))
 
-/* Links share the bits of the doorbell and of the futex, by slot modulo these.
- */
+/* Links share the bits of the doorbell and of the futex, by slot
+ * modulo these. */
 #define UCT_XNS_BELL_CLASSES 64
 #define UCT_XNS_KICK_CLASSES 32
 
