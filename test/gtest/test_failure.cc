@@ -5,6 +5,9 @@
 #include "common/worker.h"
 #include "ucs/arch/cpu.h"
 
+#include <atomic>
+#include <thread>
+
 class Failure : public Pair {
 protected:
     Failure() : Pair({{"UCX_XNS_METHODS", "pipeline"}})
@@ -310,6 +313,32 @@ TEST_F(Damage, WipedRequestFailsTheOperation)
     expect_failed(remote.ep);
     peer.barrier();
     peer.join();
+}
+
+/* An offer whose claim has been wiped looks like one that has been taken up. */
+TEST_F(Damage, WipedOfferFailsTheOperation)
+{
+    Node initiator, target;
+    Region ours(initiator, 8 * MB, Region::ALLOCATED);
+    Region theirs(target, ours.size, Region::ALLOCATED);
+    Remote remote(initiator.connect(target.address), theirs.key());
+    const Segment home(target.address);
+    auto &requests = home.link_from(initiator.address).requests;
+    std::atomic<bool> is_done(false);
+    ucs_status_t status = UCS_OK;
+
+    target.paused = true;
+    std::thread wiper([&] {
+        while (!is_done) {
+            memset(requests, 0, sizeof(requests));
+        }
+    });
+    progress_until([&] {
+        return (status = remote.put(ours.data, ours.size)) != UCS_OK;
+    });
+    is_done = true;
+    wiper.join();
+    EXPECT_EQ(UCS_ERR_CONNECTION_RESET, status);
 }
 
 TEST_F(Damage, WipedResponseFailsTheOperation)

@@ -341,8 +341,11 @@ TEST_F(Pendings, StarveNoEndpoint)
 
 TEST_F(Pendings, DrainFrom2048EndpointsOnOneDescriptor)
 {
-    const Usage before = Usage::now();
     std::vector<Stream> streams(2048);
+
+    /* By then the receiver has connected back. */
+    progress();
+    const Usage before = Usage::now();
 
     stream.fill();
     for (size_t i = 0; i < streams.size(); ++i) {

@@ -91,6 +91,29 @@ protected:
     }
 };
 
+TEST_F(Scale, ServerThatMakesNoProgressLetsGoOfDeadClients)
+{
+    Node server;
+    const Usage before = Usage::now();
+
+    server.paused = true;
+    {
+        const std::deque<Node> clients(8);
+
+        for (const Node &client : clients) {
+            ASSERT_TRUE(client.reaches(server.address));
+            progress_until([&] {
+                return count_mappings(file_of(client.address).c_str()) == 3;
+            });
+        }
+    }
+
+    progress_until([&] {
+        return (shm_bytes() == before.shm) &&
+               (Usage::now().descriptors == before.descriptors);
+    });
+}
+
 TEST_F(Scale, FloodingSendersGetAFairShare)
 {
     std::deque<Node> senders(63);

@@ -42,6 +42,24 @@ static void xns_files_release(void)
     pthread_mutex_unlock(&xns_files_lock);
 }
 
+/*
+ * UCX hooks mmap() and munmap(), for memory that it may have registered, which
+ * a segment is not. The hooks take locks that a forked child inherits, and
+ * on 1.14 to 1.16 they race with the worker's lookups when another thread runs
+ * them.
+ */
+static void *xns_mmap_unhooked(void *address, size_t length, int protection,
+                               int flags, int fd, off_t offset)
+{
+    return (void *)syscall(SYS_mmap, address, length, protection, flags, fd,
+                           offset);
+}
+
+void xns_file_unmap_segment(void *address, size_t length)
+{
+    syscall(SYS_munmap, address, length);
+}
+
 static void xns_files_disown(void)
 {
     xns_file_t *file;
@@ -51,12 +69,10 @@ static void xns_files_disown(void)
         close(file->fd);
         file->fd = -1;
 
-        /* Not by mmap(), which UCX hooks with locks that we may
-         * have inherited */
         if (file->parent_only.iov_len > 0) {
-            syscall(SYS_mmap, file->parent_only.iov_base,
-                    file->parent_only.iov_len, PROT_READ | PROT_WRITE,
-                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+            xns_mmap_unhooked(file->parent_only.iov_base,
+                              file->parent_only.iov_len, PROT_READ | PROT_WRITE,
+                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
         }
     }
 
@@ -386,8 +402,9 @@ int xns_file_map(const xns_dir_t *dir, const xns_file_t *file, size_t offset,
         goto out;
     }
 
-    address = mmap(*address_p, length, PROT_READ | PROT_WRITE, flags,
-                   unlocked.fd, offset);
+    address = ((file->kind == XNS_FILE_SEGMENT) ? xns_mmap_unhooked : mmap)(
+            *address_p, length, PROT_READ | PROT_WRITE, flags, unlocked.fd,
+            offset);
     if (address == MAP_FAILED) {
         ret = xns_error_set(error, errno, "cannot map a file in '%s': %m",
                             dir->path);

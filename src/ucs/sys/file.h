@@ -65,6 +65,9 @@ bool xns_file_release(const xns_file_t *file, size_t offset, size_t length);
 int xns_file_map(const xns_dir_t *dir, const xns_file_t *file, size_t offset,
                  size_t length, void **address_p, xns_error_t *error);
 
+/** munmap() for any part of a segment. It is safe in any thread. */
+void xns_file_unmap_segment(void *address, size_t length);
+
 /** Try to set F_RDLCK, F_WRLCK or F_UNLCK on one byte. */
 bool xns_file_lock(const xns_file_t *file, off_t byte, short type);
 

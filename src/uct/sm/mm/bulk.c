@@ -34,6 +34,12 @@ static uct_xns_op_t *uct_xns_bulk_op(uct_xns_bulk_t *bulk, uint32_t index)
     return &bulk->ops[index % UCT_XNS_MAX_OPS];
 }
 
+static uct_xns_fragment_t *uct_xns_bulk_fragment(uct_xns_bulk_t *bulk,
+                                                 uint32_t index)
+{
+    return &bulk->fragments[index % UCT_XNS_QUEUE_LEN];
+}
+
 static uct_xns_request_t *uct_xns_bulk_request(uct_xns_bulk_t *bulk,
                                                uint32_t index)
 {
@@ -50,6 +56,11 @@ static const uct_xns_response_t *uct_xns_bulk_response(uct_xns_bulk_t *bulk,
     return (xns_load_acquire(&response->stamp) == index + 1) ? response : NULL;
 }
 
+static bool uct_xns_bulk_request_is_wiped(uct_xns_bulk_t *bulk, uint32_t index)
+{
+    return xns_load(&uct_xns_bulk_request(bulk, index)->stamp) != index + 1;
+}
+
 /* By the target's own count, whatever has become of the response */
 static bool uct_xns_bulk_was_answered(uct_xns_bulk_t *bulk, uint32_t index)
 {
@@ -59,12 +70,21 @@ static bool uct_xns_bulk_was_answered(uct_xns_bulk_t *bulk, uint32_t index)
     return (int32_t)(count - index) > 0;
 }
 
-static char *uct_xns_fragment_data(uct_xns_bulk_t *bulk,
+/* These two give where its copy goes on, in shared and in the caller's memory.
+ */
+static void *uct_xns_fragment_data(uct_xns_bulk_t *bulk,
                                    const uct_xns_fragment_t *fragment)
 {
-    return (char *)((fragment->stage == UCT_XNS_STAGE_POOL)
-                            ? (bulk->pool->base + fragment->pool_offset)
-                            : bulk->conn->ring.link->bounce);
+    uint8_t *stage = (fragment->stage == UCT_XNS_STAGE_POOL)
+                             ? (bulk->pool->base + fragment->pool_offset)
+                             : bulk->conn->ring.link->bounce;
+
+    return stage + fragment->received;
+}
+
+static char *uct_xns_fragment_buffer(const uct_xns_fragment_t *fragment)
+{
+    return fragment->op->buffer + fragment->buffer_offset + fragment->received;
 }
 
 /*
@@ -132,11 +152,10 @@ static void uct_xns_bulk_unstage(uct_xns_bulk_t *bulk,
 /* Post an operation's next request. Returns the bytes copied, or -1. */
 static ssize_t uct_xns_bulk_post_one(uct_xns_bulk_t *bulk, uct_xns_op_t *op)
 {
-    uct_xns_request_t *shared = uct_xns_bulk_request(bulk, bulk->posted);
-    uct_xns_fragment_t *fragment =
-            &bulk->fragments[bulk->posted % UCT_XNS_QUEUE_LEN];
-    uct_xns_request_t request = op->request;
-    size_t copied             = 0;
+    uct_xns_request_t *shared    = uct_xns_bulk_request(bulk, bulk->posted);
+    uct_xns_fragment_t *fragment = uct_xns_bulk_fragment(bulk, bulk->posted);
+    uct_xns_request_t request    = op->request;
+    size_t copied                = 0;
 
     *fragment = (uct_xns_fragment_t){.op            = op,
                                      .buffer_offset = op->offset,
@@ -157,7 +176,7 @@ static ssize_t uct_xns_bulk_post_one(uct_xns_bulk_t *bulk, uct_xns_op_t *op)
             copied = fragment->length;
             xns_handoff_copy(&bulk->handoff,
                              uct_xns_fragment_data(bulk, fragment),
-                             op->buffer + op->offset, copied);
+                             uct_xns_fragment_buffer(fragment), copied);
         }
     }
 
@@ -290,8 +309,8 @@ static size_t uct_xns_bulk_receive(uct_xns_bulk_t *bulk,
     } else if (fragment->stage == UCT_XNS_STAGE_INLINE) {
         xns_copy(op->buffer, &value, xns_min(op->length, sizeof(value)));
     } else {
-        xns_copy_to(op->buffer + fragment->buffer_offset + fragment->received,
-                    uct_xns_fragment_data(bulk, fragment) + fragment->received,
+        xns_copy_to(uct_xns_fragment_buffer(fragment),
+                    uct_xns_fragment_data(bulk, fragment),
                     fragment->length - fragment->received,
                     op->request.flags & UCT_XNS_REQUEST_HUGE);
         return fragment->length;
@@ -300,25 +319,26 @@ static size_t uct_xns_bulk_receive(uct_xns_bulk_t *bulk,
     return 0;
 }
 
-/* The oldest fragment, if it has brought data that may go in a duplex copy */
-static uct_xns_fragment_t *uct_xns_bulk_arrival(uct_xns_bulk_t *bulk)
+/* The response to the oldest request, or NULL */
+static const uct_xns_response_t *uct_xns_bulk_next_answer(uct_xns_bulk_t *bulk)
 {
-    uct_xns_fragment_t *fragment =
-            &bulk->fragments[bulk->answered % UCT_XNS_QUEUE_LEN];
     const uct_xns_response_t *response;
 
     if ((bulk->answered == bulk->posted) ||
-        (fragment->stage != UCT_XNS_STAGE_POOL) ||
-        (fragment->op->issuer == NULL) ||
-        (fragment->op->request.opcode != UCT_XNS_OP_GET) ||
-        (fragment->op->request.flags & UCT_XNS_REQUEST_HUGE)) {
+        ((response = uct_xns_bulk_response(bulk, bulk->answered)) == NULL)) {
         return NULL;
     }
 
-    response = uct_xns_bulk_response(bulk, bulk->answered);
-    return ((response != NULL) && (response->result == UCT_XNS_RESULT_OK))
-                   ? fragment
-                   : NULL;
+    bulk->target_by_thread = response->by_thread;
+    return response;
+}
+
+static bool uct_xns_bulk_has_arrival(uct_xns_bulk_t *bulk)
+{
+    const uct_xns_response_t *response = uct_xns_bulk_next_answer(bulk);
+
+    return (response != NULL) && (response->result == UCT_XNS_RESULT_OK) &&
+           uct_xns_bulk_is_getting(bulk);
 }
 
 void uct_xns_bulk_receive_beside(uct_xns_bulk_t *bulk, char *dst,
@@ -327,16 +347,13 @@ void uct_xns_bulk_receive_beside(uct_xns_bulk_t *bulk, char *dst,
     uct_xns_fragment_t *fragment;
     size_t done, part;
 
-    for (done = 0;
-         (done < length) && ((fragment = uct_xns_bulk_arrival(bulk)) != NULL);
+    for (done = 0; (done < length) && uct_xns_bulk_has_arrival(bulk);
          done += part) {
+        fragment = uct_xns_bulk_fragment(bulk, bulk->answered);
         part = xns_min(length - done, fragment->length - fragment->received);
         xns_copy_duplex(dst + done, src + done,
-                        fragment->op->buffer + fragment->buffer_offset +
-                                fragment->received,
-                        uct_xns_fragment_data(bulk, fragment) +
-                                fragment->received,
-                        part);
+                        uct_xns_fragment_buffer(fragment),
+                        uct_xns_fragment_data(bulk, fragment), part);
         fragment->received += part;
         if (fragment->received == fragment->length) {
             uct_xns_bulk_unstage(bulk, fragment);
@@ -355,15 +372,13 @@ static unsigned uct_xns_bulk_take_answers(uct_xns_bulk_t *bulk)
     bool is_paced = bulk->is_paced;
 
     bulk->is_paced = false;
-    if (is_paced && (uct_xns_bulk_arrival(bulk) != NULL)) {
+    if (is_paced && uct_xns_bulk_has_arrival(bulk)) {
         return 1;
     }
 
-    while ((bulk->answered != bulk->posted) && (bytes < UCT_XNS_BULK_BYTES) &&
-           ((response = uct_xns_bulk_response(bulk, bulk->answered)) != NULL)) {
-        fragment = &bulk->fragments[bulk->answered % UCT_XNS_QUEUE_LEN];
-
-        bulk->target_by_thread = response->by_thread;
+    while ((bytes < UCT_XNS_BULK_BYTES) &&
+           ((response = uct_xns_bulk_next_answer(bulk)) != NULL)) {
+        fragment = uct_xns_bulk_fragment(bulk, bulk->answered);
         if (fragment->op->issuer != NULL) {
             bytes += uct_xns_bulk_receive(bulk, fragment, response);
         }
@@ -428,14 +443,16 @@ static void uct_xns_bulk_await_mapped(uct_xns_bulk_t *bulk,
                                       const uct_xns_op_t *op)
 {
     for (uint32_t index = bulk->answered; index != bulk->posted; ++index) {
-        if ((bulk->fragments[index % UCT_XNS_QUEUE_LEN].op != op) ||
+        if ((uct_xns_bulk_fragment(bulk, index)->op != op) ||
             uct_xns_bulk_reclaim(bulk, index)) {
             continue;
         }
 
         while (!uct_xns_bulk_was_answered(bulk, index) &&
+               !uct_xns_bulk_request_is_wiped(bulk, index) &&
                uct_xns_conn_is_alive(bulk->conn) &&
                !xns_file_is_inherited(&bulk->conn->fifo)) {
+            uct_xns_conn_kick(bulk->conn);
             sched_yield();
         }
     }
@@ -472,15 +489,13 @@ bool uct_xns_bulk_is_broken(uct_xns_bulk_t *bulk)
 
     return uct_xns_bulk_was_answered(bulk, oldest)
                    ? (uct_xns_bulk_response(bulk, oldest) == NULL)
-                   : (xns_load(&uct_xns_bulk_request(bulk, oldest)->stamp) !=
-                      oldest + 1);
+                   : uct_xns_bulk_request_is_wiped(bulk, oldest);
 }
 
 void uct_xns_bulk_abandon(uct_xns_bulk_t *bulk)
 {
     while (bulk->answered != bulk->posted) {
-        uct_xns_bulk_unstage(
-                bulk, &bulk->fragments[bulk->answered % UCT_XNS_QUEUE_LEN]);
+        uct_xns_bulk_unstage(bulk, uct_xns_bulk_fragment(bulk, bulk->answered));
     }
 
     uct_xns_bulk_retire_all(bulk);

@@ -124,6 +124,19 @@ static inline bool uct_xns_bulk_has_room(const uct_xns_bulk_t *bulk)
     return bulk->tail - bulk->head < UCT_XNS_MAX_OPS;
 }
 
+/** Whether the oldest request is for data that may come in a duplex copy. */
+static inline bool uct_xns_bulk_is_getting(const uct_xns_bulk_t *bulk)
+{
+    const uct_xns_fragment_t *fragment =
+            &bulk->fragments[bulk->answered % UCT_XNS_QUEUE_LEN];
+
+    return (bulk->answered != bulk->posted) &&
+           (fragment->stage == UCT_XNS_STAGE_POOL) &&
+           (fragment->op->issuer != NULL) &&
+           (fragment->op->request.opcode == UCT_XNS_OP_GET) &&
+           !(fragment->op->request.flags & UCT_XNS_REQUEST_HUGE);
+}
+
 /** Whether an offer would reach a target that has time for it. */
 static inline bool uct_xns_bulk_can_offer(const uct_xns_bulk_t *bulk)
 {

@@ -9,7 +9,6 @@
 #include <inttypes.h>
 #include <linux/futex.h>
 #include <sched.h>
-#include <sys/mman.h>
 
 /* How far into a page a link starts, where pages are larger than 4 KB */
 static size_t uct_xns_link_skew(unsigned slot)
@@ -192,7 +191,7 @@ int uct_xns_conn_open(uct_xns_conn_t *conn, uct_xns_home_t *home, uint64_t id,
         goto out;
     }
 
-    munmap(header, sizeof(*conn->header));
+    xns_file_unmap_segment(header, sizeof(*conn->header));
 err_close_fifo:
     xns_file_close(&conn->fifo);
 out:
@@ -203,8 +202,9 @@ out:
 void uct_xns_conn_close(uct_xns_conn_t *conn)
 {
     xns_file_close(&conn->fifo);
-    munmap(conn->fifo.parent_only.iov_base, conn->fifo.parent_only.iov_len);
-    munmap(conn->header, sizeof(*conn->header));
+    xns_file_unmap_segment(conn->fifo.parent_only.iov_base,
+                           conn->fifo.parent_only.iov_len);
+    xns_file_unmap_segment(conn->header, sizeof(*conn->header));
     uct_xns_home_end_promise(conn->home, conn->promised_slot);
 }
 

@@ -164,7 +164,7 @@ void uct_xns_home_map_pool(uct_xns_home_t *home, unsigned slot)
 static void uct_xns_home_unmap_pool(uct_xns_home_t *home, unsigned slot)
 {
     if (home->senders[slot] != NULL) {
-        munmap(home->senders[slot], UCT_XNS_SEGMENT_BASE_SIZE);
+        xns_file_unmap_segment(home->senders[slot], UCT_XNS_SEGMENT_BASE_SIZE);
         home->senders[slot] = NULL;
     }
 
@@ -177,7 +177,7 @@ void uct_xns_home_destroy(uct_xns_home_t *home)
         uct_xns_home_unmap_pool(home, slot);
     }
 
-    munmap(home->segment, sizeof(*home->segment));
+    xns_file_unmap_segment(home->segment, sizeof(*home->segment));
     xns_file_close(&home->fifo);
     xns_file_close(&home->file);
     xns_dir_close(&home->dir);

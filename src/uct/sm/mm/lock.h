@@ -2,7 +2,10 @@
 
 /*
  * The lock on this process's lists of memory domains, regions, allocations and
- * attachments. It is never held across a copy, and fork() waits for it.
+ * attachments, and on what a responder thread does to its peers. It is never
+ * held across a copy, and fork() waits for it.
+ *
+ * Locks are taken in this order: a responder's, this, the peers', the files'.
  */
 
 #ifndef UCT_XNS_LOCK_H_

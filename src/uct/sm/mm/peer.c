@@ -7,6 +7,7 @@
 #include "peer.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 
 /*
@@ -16,9 +17,6 @@
  */
 #define UCT_XNS_NUDGE_POLLS 1024
 #define UCT_XNS_NUDGE_NS    3000000
-
-/* Living strangers that are checked for each new one */
-#define UCT_XNS_GREET_CHECKS 2
 
 void uct_xns_peers_init(uct_xns_peers_t *peers, uct_xns_home_t *home)
 {
@@ -188,12 +186,18 @@ void uct_xns_peers_reap(uct_xns_peers_t *peers, unsigned count)
     uct_xns_peers_free_dead(peers, count, false);
 }
 
+/* The process's lock keeps a fork() from leaving its child the peers' held. */
 void uct_xns_peers_greet(uct_xns_peers_t *peers, uint64_t id)
 {
-    /* So that a fork() does not leave its child our peers' lock held */
     uct_xns_lock();
-    uct_xns_peers_free_dead(peers, UCT_XNS_GREET_CHECKS, true);
     uct_xns_peers_connect(peers, id, NULL, NULL, NULL);
+    uct_xns_unlock();
+}
+
+void uct_xns_peers_dismiss(uct_xns_peers_t *peers)
+{
+    uct_xns_lock();
+    uct_xns_peers_free_dead(peers, UINT_MAX, true);
     uct_xns_unlock();
 }
 

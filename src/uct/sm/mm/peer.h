@@ -51,8 +51,7 @@ typedef struct {
     uct_xns_peer_t *unsettled;
     bool has_sent; /* Since the worker last slept */
     uct_xns_home_t *home;
-    uct_xns_bulk_t
-            *inflow; /* Of a busy peer that has data on its way, or NULL */
+    uct_xns_bulk_t *inflow; /* Of a busy peer with gets under way, or NULL */
 
     /* UCP's asynchronous thread and ours may connect while progress runs. */
     pthread_mutex_t lock;
@@ -74,11 +73,11 @@ int uct_xns_peers_connect(uct_xns_peers_t *peers, uint64_t id,
                           ucs_list_link_t *ep_link, uct_xns_peer_t **peer_p,
                           xns_error_t *error);
 
-/**
- * Connect back to @a id from the responder thread, and let go of some strangers
- * that have died. The worker may not make progress for a long time.
- */
+/** Connect back to @a id, from the responder thread. */
 void uct_xns_peers_greet(uct_xns_peers_t *peers, uint64_t id);
+
+/** Free the strangers that have died, from the responder thread. */
+void uct_xns_peers_dismiss(uct_xns_peers_t *peers);
 
 /** The peer stays connected for as long as it lives. */
 void uct_xns_peers_remove_ep(uct_xns_peers_t *peers, ucs_list_link_t *ep_link);

@@ -72,7 +72,7 @@ uct_xns_iface_progress_peers(uct_xns_iface_t *iface)
         count += uct_xns_eps_progress(iface, peer);
         if (!peer->busy) {
             ucs_list_del(&peer->busy_list);
-        } else if (peer->bulk.pool_bytes > 0) {
+        } else if (uct_xns_bulk_is_getting(&peer->bulk)) {
             iface->peers.inflow = &peer->bulk;
         }
     }

@@ -13,14 +13,14 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-/* Up to so many, dead links may wait for the worker's next progress. */
+/* Up to so many, dead links may wait for progress, or for a quiet second. */
 #define UCT_XNS_FEW_LINKS 16
 
 /* How long the thread waits for a next request before it sleeps again. It
  * likely shares a core with the program. */
 #define UCT_XNS_LINGER_NS 10000
 
-/* To serve, neither side waits for this lock: the holder does the same work. */
+/* To serve, neither side waits for this lock: it is tried again soon enough. */
 static bool uct_xns_responder_trylock(uct_xns_responder_t *responder)
 {
     return !__atomic_test_and_set(&responder->locked, __ATOMIC_ACQUIRE);
@@ -89,58 +89,62 @@ bool uct_xns_responder_free_link(uct_xns_responder_t *responder, unsigned slot)
     return freed;
 }
 
-static uct_xns_link_t *uct_xns_responder_stray(uct_xns_responder_t *responder,
-                                               unsigned slot)
+/* Whether a slot holds a link that progress has not come to see */
+static bool uct_xns_responder_is_stray(uct_xns_responder_t *responder,
+                                       unsigned slot)
 {
-    return responder->adopted[slot] ? NULL
-                                    : uct_xns_home_link(responder->home, slot);
+    return !responder->adopted[slot] &&
+           (uct_xns_home_link(responder->home, slot) != NULL);
 }
 
-/* Returns how many strays there are. */
-static unsigned uct_xns_responder_greet(uct_xns_responder_t *responder)
+static void uct_xns_responder_greet(uct_xns_responder_t *responder,
+                                    unsigned slot)
 {
     const uct_xns_header_t *header = &responder->home->segment->header;
-    unsigned strays                = 0;
 
-    for (unsigned slot = 0; slot < UCT_XNS_MAX_LINKS; ++slot) {
-        if (uct_xns_responder_stray(responder, slot) == NULL) {
-            continue;
-        }
-
-        ++strays;
-        if (!responder->greeted[slot]) {
-            responder->greeted[slot] = true;
-            uct_xns_peers_greet(responder->peers,
-                                xns_load(&header->senders[slot]));
-        }
+    if (!responder->adopted[slot] && !responder->greeted[slot]) {
+        responder->greeted[slot] = true;
+        uct_xns_peers_greet(responder->peers, xns_load(&header->senders[slot]));
     }
-
-    return strays;
 }
 
-/* One-sided clients may come and go while the worker sleeps or computes. */
-static void uct_xns_responder_sweep(uct_xns_responder_t *responder)
+static bool uct_xns_responder_free_stray(uct_xns_responder_t *responder,
+                                         unsigned slot)
 {
-    unsigned strays = uct_xns_responder_greet(responder);
+    uct_xns_ring_reader_t ring = {&responder->home->segment->links[slot], 0};
     uct_xns_record_t record;
 
-    responder->strays = xns_min(responder->strays, strays);
-    if (strays < responder->strays + UCT_XNS_FEW_LINKS) {
-        return;
-    }
+    return !uct_xns_home_sender_is_alive(responder->home, slot) &&
+           (uct_xns_ring_peek(&ring, &record) == NULL) &&
+           !uct_xns_client_waits(&responder->clients[slot], ring.link) &&
+           uct_xns_responder_free_locked(responder, slot);
+}
+
+/* Clients may come and go while the worker sleeps or computes. Returns whether
+ * there were any. */
+static bool uct_xns_responder_sweep(uct_xns_responder_t *responder, bool is_due)
+{
+    unsigned strays = 0;
 
     for (unsigned slot = 0; slot < UCT_XNS_MAX_LINKS; ++slot) {
-        uct_xns_ring_reader_t ring = {uct_xns_responder_stray(responder, slot),
-                                      0};
-
-        strays -= (ring.link != NULL) &&
-                  !uct_xns_home_sender_is_alive(responder->home, slot) &&
-                  (uct_xns_ring_peek(&ring, &record) == NULL) &&
-                  !uct_xns_client_waits(&responder->clients[slot], ring.link) &&
-                  uct_xns_responder_free_locked(responder, slot);
+        if (uct_xns_responder_is_stray(responder, slot)) {
+            uct_xns_responder_greet(responder, slot);
+            ++strays;
+        }
     }
 
-    responder->strays = strays;
+    responder->strays = xns_min(responder->strays, strays);
+    if (is_due || (strays >= responder->strays + UCT_XNS_FEW_LINKS)) {
+        responder->strays = 0;
+        for (unsigned slot = 0; slot < UCT_XNS_MAX_LINKS; ++slot) {
+            responder->strays += uct_xns_responder_is_stray(responder, slot) &&
+                                 !uct_xns_responder_free_stray(responder, slot);
+        }
+
+        uct_xns_peers_dismiss(responder->peers);
+    }
+
+    return strays > 0;
 }
 
 static unsigned uct_xns_responder_serve_classes(uct_xns_responder_t *responder,
@@ -152,6 +156,7 @@ static unsigned uct_xns_responder_serve_classes(uct_xns_responder_t *responder,
         for (unsigned slot = __builtin_ctz(classes); slot < UCT_XNS_MAX_LINKS;
              slot += UCT_XNS_KICK_CLASSES) {
             if (uct_xns_home_link(responder->home, slot) != NULL) {
+                uct_xns_responder_greet(responder, slot);
                 count += uct_xns_client_serve(&responder->clients[slot],
                                               responder->md, responder->home,
                                               slot, NULL, true);
@@ -187,15 +192,24 @@ static void uct_xns_responder_linger(uct_xns_responder_t *responder)
 
 static void *uct_xns_responder_main(void *arg)
 {
-    uct_xns_responder_t *responder = arg;
+    static const struct timespec soon  = {.tv_nsec = 1000000},
+                                 later = {.tv_sec = 1};
+    uct_xns_responder_t *responder     = arg;
+    const struct timespec *timeout     = NULL;
+    bool is_due;
 
     prctl(PR_SET_NAME, "xns-responder");
     while (!__atomic_load_n(&responder->stopping, __ATOMIC_SEQ_CST)) {
-        syscall(SYS_futex, &responder->home->segment->header.kick, FUTEX_WAIT,
-                0, NULL, NULL, 0);
+        is_due = (syscall(SYS_futex, &responder->home->segment->header.kick,
+                          FUTEX_WAIT, 0, timeout, NULL, 0) < 0) &&
+                 (errno == ETIMEDOUT);
         uct_xns_responder_linger(responder);
+
+        /* A new sender kicks only once, and a dead one not at all. */
+        timeout = &soon;
         if (uct_xns_responder_trylock(responder)) {
-            uct_xns_responder_sweep(responder);
+            timeout =
+                    uct_xns_responder_sweep(responder, is_due) ? &later : NULL;
             uct_xns_responder_unlock(responder);
         }
     }

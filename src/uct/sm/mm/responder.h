@@ -3,7 +3,7 @@
 /*
  * Who serves requests: the worker's progress when it polls, and otherwise a
  * thread. That sleeps on a futex in the segment until an initiator has waited
- * too long, so it costs nothing while idle or while the worker keeps up.
+ * too long, so traffic does not wake it while the worker keeps up.
  *
  * The thread also connects back to each new sender, while that can be done: by
  * the time that UCP asks, the files may have been wiped, and it aborts on a
