@@ -8,30 +8,14 @@
 #include "run/jobdir.h"
 
 #include <argp.h>
-#include <fcntl.h>
 #include <stdio.h>
-#include <sys/file.h>
-
-static void xns_clean_note_life(const xns_dir_t *dir,
-                                const xns_dir_entry_t *entry, void *in_use)
-{
-    *(bool *)in_use |= entry->alive;
-}
 
 static int xns_clean_dir(const xns_dir_t *dir, void *total)
 {
-    int count   = xns_dir_sweep(dir);
-    bool in_use = false;
+    int count = xns_dir_sweep(dir);
 
     if (count < 0) {
         return count;
-    }
-
-    /* Ranks may outlive whoever held their job's directory. Until we exit, we
-     * hold it for them. */
-    xns_dir_scan(dir, xns_clean_note_life, &in_use);
-    if (in_use) {
-        flock(openat(dir->fd, ".", O_RDONLY), LOCK_SH | LOCK_NB);
     }
 
     *(int *)total += count;

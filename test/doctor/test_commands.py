@@ -89,6 +89,7 @@ def test_banner_from_the_command_is_ignored():
         ("doctor -- false", "did not run the probe"),
         ("doctor -- podman images", "starts no container"),
         ("doctor -- podman run -d image", "drop --detach"),
+        ("doctor -- podman run --detach=true image", "drop --detach"),
         ("doctor -t 1 -- tail -f /dev/null -qn0", "no answer from 'tail' in 1 s"),
     ],
 )

@@ -94,6 +94,7 @@ def test_job_directories_go_once_nothing_in_them_lives():
             (found,) = ls(node)
             assert (found["kind"], found["state"]) == ("memory", "live")
             assert node.run([paths.XNS, "clean"]) == "removed 0 dead files\n"
+            node.run([paths.XNS, "run", "true"])
             assert len(node.files()) == 2
         assert node.run([paths.XNS, "clean"]) == "removed 1 dead file\n"
         assert node.files() == []

@@ -80,3 +80,10 @@ def test_image_with_nothing_but_glibc_2_28():
     assert report.findings == []
     assert report.data["processes"]["A"]["ucx"] is None
     assert set(report.answers().values()) == {"yes"}
+
+
+def test_image_without_ucx_gets_a_note():
+    (sysroot,) = (paths.CONDA / "glibc-2.28").glob("*/sysroot")
+    command = ["bwrap", "--ro-bind", sysroot / "lib64", "/lib64", "--proc", "/proc"]
+    report = exam.Doctor()("--", paths.XNS, "run", *command)
+    assert "ucx-missing" in report.ids - report.faults

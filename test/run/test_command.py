@@ -251,6 +251,13 @@ def test_a_uid_that_pmix_would_refuse_is_explained(node):
     assert "PMIx admits only uid" in output
 
 
+def test_each_generation_of_pmix_client_is_relayed(node):
+    uris = {f"PMIX_SERVER_URI{n}": "job.0;tcp4://192.0.2.1:1" for n in (2, 41, 51, 61)}
+    seen = environment(node, *BWRAP, **uris)
+    (relayed,) = {seen[name] for name in uris}
+    assert relayed.startswith("job.0;tcp4://127.0.0.1:")
+
+
 def random_words(rng):
     pieces = [
         *" \t\n'\"\\$`,;:=*?~#!&|<>(){}é",
@@ -284,6 +291,7 @@ def test_arguments_arrive_unchanged(node, seed):
         "docker -H unix:///nowhere run -ite A=b --rm=false -w /w | image --net=x",
         "singularity -s exec -eB /a -C --pwd /w | image app -B",
         "ch-run -b /a -wc /w | image -- app -b",
+        "ch-run -W4g | image -- app arg",
         "bwrap --overlay a b c --setenv A -- --tmpfs /t | -- app --bind",
     ],
 )

@@ -126,6 +126,15 @@ def test_charliecloud_can_still_join(user_node):
     assert first == second
 
 
+def test_charliecloud_with_a_cleared_environment(user_node):
+    command = [*RUN, *cluster.charliecloud("--unset-env=*")]
+    user_node.run_job(stacks.OMPI4.launch(2, [*command, *messages(stacks.OMPI4)]), 2)
+
+    text = "'$HOME:$a'"
+    show = [*command, "/usr/bin/printenv", "UCX_X"]
+    assert user_node.run(show, {"UCX_X": text}) == f"{text}\n"
+
+
 def test_podman_in_the_hosts_pid_namespace(user_node):
     command = [*RUN, *cluster.podman("--pid=host"), *messages(stacks.OMPI4)]
     user_node.run_job(stacks.OMPI4.launch(2, command), 2)

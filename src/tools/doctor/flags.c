@@ -14,7 +14,7 @@ static const struct {
 } xns_spellings[] = {
         {&xns_podman,
          {[XNS_FLAG_SETENV]    = "--env={1}={2}",
-          [XNS_FLAG_KEEP_USER] = "--userns=keep-id",
+          [XNS_FLAG_KEEP_USER] = "--userns=keep-id --user={1}:{2}",
           [XNS_FLAG_LAUNCHER_VARIABLES] =
                   "--env=PMIX_* --env=PMI_* --env=OMPI_*",
           [XNS_FLAG_HOST_NETWORK] = "--network=host",

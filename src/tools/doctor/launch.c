@@ -11,7 +11,7 @@
 
 #include "tools/commands.h"
 #include "tools/install.h"
-#include "tools/run/runtime.h"
+#include "tools/run/runtimes/engine.h"
 #include "ucs/sys/file.h"
 
 #include <errno.h>
@@ -47,17 +47,6 @@ static char **xns_launch_find_runtime(char **command)
     return NULL;
 }
 
-static void xns_launch_prepare_engine(xns_container_t *container)
-{
-    if (g_strcmp0(xns_container_option(container, "-d --detach"), "") == 0) {
-        error(XNS_EXIT_USAGE, 0,
-              "a detached container cannot answer: drop --detach");
-    }
-
-    xns_container_add(container, "--rm");
-    xns_container_add(container, "--interactive");
-}
-
 /* A descriptor needs no mount point, but some runtimes close it. */
 static char **xns_launch_edit_runtime(char **argv, const char *probe,
                                       char *by_descriptor)
@@ -67,7 +56,10 @@ static char **xns_launch_edit_runtime(char **argv, const char *probe,
     g_autofree char *target      = NULL;
 
     if ((runtime == &xns_podman) || (runtime == &xns_docker)) {
-        xns_launch_prepare_engine(container);
+        if (!xns_engine_attach(container)) {
+            error(XNS_EXIT_USAGE, 0,
+                  "a detached container cannot answer: drop --detach");
+        }
         target = g_strdup("/dev/" XNS_PROBE_NAME);
     } else if (runtime == &xns_apptainer) {
         target = g_strdup("/." XNS_PROBE_NAME);

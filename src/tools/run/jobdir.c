@@ -20,6 +20,7 @@
 
 #define XNS_JOBDIR_FORMAT XNS_DIR_DEFAULT "/ucx-xns.%u.%.12s"
 #define XNS_OPEN_DIR      (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+#define XNS_JANITOR_TRIES 100 /* In one second */
 
 char *xns_jobdir_path(void)
 {
@@ -144,28 +145,59 @@ static void xns_remove_contents(int dir_fd)
     closedir(stream);
 }
 
+static void xns_note_life(const xns_dir_t *dir, const xns_dir_entry_t *entry,
+                          void *is_alive)
+{
+    *(bool *)is_alive |= entry->alive;
+}
+
+static bool xns_has_live_files(const char *path)
+{
+    bool is_alive = false;
+    xns_dir_t dir;
+
+    if (xns_dir_open(path, &dir, NULL) == 0) {
+        xns_dir_scan(&dir, xns_note_life, &is_alive);
+        xns_dir_close(&dir);
+    }
+
+    return is_alive;
+}
+
+/* True if it is left only because ranks have outlived all who held it. */
+static bool xns_jobdir_try_remove(const char *path)
+{
+    int fd           = xns_jobdir_open(path);
+    bool is_outlived = false;
+
+    if (fd < 0) {
+        return false;
+    }
+
+    if (xns_jobdir_lock(fd, LOCK_EX | LOCK_NB)) {
+        is_outlived = xns_has_live_files(path);
+        if (!is_outlived) {
+            xns_remove_contents(fd);
+            rmdir(path);
+        }
+    }
+
+    close(fd);
+    return is_outlived;
+}
+
 void xns_jobdir_remove_unused(void)
 {
     g_autofree char *pattern =
             g_strdup_printf(XNS_JOBDIR_FORMAT, geteuid(), "*");
     glob_t found;
-    int fd;
 
     if (glob(pattern, GLOB_NOSORT, NULL, &found) != 0) {
         return;
     }
 
     for (char **path = found.gl_pathv; *path != NULL; ++path) {
-        fd = xns_jobdir_open(*path);
-        if (fd < 0) {
-            continue;
-        }
-
-        if (xns_jobdir_lock(fd, LOCK_EX | LOCK_NB)) {
-            xns_remove_contents(fd);
-            rmdir(*path);
-        }
-        close(fd);
+        xns_jobdir_try_remove(*path);
     }
 
     globfree(&found);
@@ -173,7 +205,8 @@ void xns_jobdir_remove_unused(void)
 
 static void xns_janitor(int end_fd, int lock_fd, const char *shared_dir)
 {
-    struct pollfd end = {end_fd, POLLIN, 0};
+    g_autofree char *own = xns_jobdir_path();
+    struct pollfd end    = {end_fd, POLLIN, 0};
     sigset_t all;
     xns_dir_t dir;
 
@@ -193,8 +226,14 @@ static void xns_janitor(int end_fd, int lock_fd, const char *shared_dir)
         xns_dir_close(&dir);
     }
 
-    /* Not only ours: a batch system may have killed an earlier janitor. */
+    /* The processes of a rank that was killed take a moment to go. */
     close(lock_fd);
+    for (int i = 0; (i < XNS_JANITOR_TRIES) && xns_jobdir_try_remove(own);
+         ++i) {
+        g_usleep(G_USEC_PER_SEC / XNS_JANITOR_TRIES);
+    }
+
+    /* Not only ours: a batch system may have killed an earlier janitor. */
     xns_jobdir_remove_unused();
 }
 

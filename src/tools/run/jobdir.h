@@ -20,7 +20,7 @@ int xns_jobdir_enter(const char *path);
 /** Create a directory that the user named if need be, and check it. */
 void xns_jobdir_prepare_shared(const char *path);
 
-/** Remove each of the user's job directories that no rank holds. */
+/** Remove each of the user's job directories that no rank holds or uses. */
 void xns_jobdir_remove_unused(void);
 
 /**

@@ -15,7 +15,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
+/* As in "NAMESPACE.RANK;tcp4://ADDRESS:PORT" */
 #define XNS_PMIX_SCHEME ";tcp4://"
 
 static const char *const xns_launcher_patterns[] = {
@@ -30,11 +32,6 @@ static const char *const xns_host_only_patterns[] = {
         "OMPI_LIBDIR_LOC", "*_mca_base_component_path",
         "UCX_MODULE_DIR",  "UCX_PLUGIN_PATH",
         "SLURM_JWT",       NULL};
-
-/* One for each generation of clients: "NAMESPACE.RANK;tcp4://ADDRESS:PORT". */
-static const char *const xns_pmix_uri_names[] = {
-        "PMIX_SERVER_URI41", "PMIX_SERVER_URI4", "PMIX_SERVER_URI3",
-        "PMIX_SERVER_URI21", "PMIX_SERVER_URI2", NULL};
 
 static bool xns_matches_any(const char *const *patterns, const char *name)
 {
@@ -131,9 +128,22 @@ int xns_launcher_pmix_node_rank(void)
     return xns_parse_index(xns_getenv_first(names), UINT16_MAX);
 }
 
+/* The next entry of the environment that holds the server's address, or the
+ * end. There is one for each generation of clients. */
+static char **xns_next_pmix_uri(char **entry)
+{
+    while ((*entry != NULL) &&
+           (fnmatch("PMIX_SERVER_URI*=*" XNS_PMIX_SCHEME "*", *entry, 0) !=
+            0)) {
+        ++entry;
+    }
+
+    return entry;
+}
+
 bool xns_launcher_pmix_address(struct sockaddr_in *address)
 {
-    const char *uri = xns_getenv_first(xns_pmix_uri_names);
+    const char *uri = *xns_next_pmix_uri(environ);
     char host[INET_ADDRSTRLEN], port_text[6];
     int port;
 
@@ -150,13 +160,16 @@ bool xns_launcher_pmix_address(struct sockaddr_in *address)
 
 void xns_launcher_redirect_pmix(in_port_t port)
 {
-    const char *const *name;
+    char name[64];
     const char *uri;
 
-    for (name = xns_pmix_uri_names; *name != NULL; ++name) {
-        uri = getenv(*name);
-        if (uri != NULL) {
-            xns_setenv(*name, "%.*s" XNS_PMIX_SCHEME "127.0.0.1:%u",
+    /* Replacing a variable leaves the others where they are. */
+    for (char **entry = xns_next_pmix_uri(environ); *entry != NULL;
+         entry        = xns_next_pmix_uri(entry + 1)) {
+        uri = strchr(*entry, '=') + 1;
+        if (snprintf(name, sizeof(name), "%.*s", (int)(uri - 1 - *entry),
+                     *entry) < (int)sizeof(name)) {
+            xns_setenv(name, "%.*s" XNS_PMIX_SCHEME "127.0.0.1:%u",
                        (int)strcspn(uri, ";"), uri, ntohs(port));
         }
     }

@@ -95,6 +95,7 @@ static unsigned xns_container_parse_option(xns_container_t *container,
         }
 
         if ((*rest == '=') ||
+            xns_words_have(container->runtime->attached_only, name) ||
             (xns_runtime_count_values(container->runtime, name) > 0)) {
             return xns_container_note(container, name, rest + (*rest == '='),
                                       next);

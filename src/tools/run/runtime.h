@@ -35,6 +35,7 @@ typedef struct {
     /* The options that take 0, 1... values, and how many the others take */
     const char *options[XNS_OPTION_MAX_VALUES + 1];
     unsigned other_options;
+    const char *attached_only; /* Short ones whose value is optional */
 
     enum {
         XNS_IMAGE_NONE,

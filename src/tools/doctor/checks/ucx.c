@@ -199,6 +199,15 @@ static void xns_check_ucx_side(xns_exam_t *exam, int side, bool needed)
         return;
     }
 
+    /* The program may yet find one through its own run path. */
+    if (preloaded && (ucx == NULL) && (subject->probe != NULL)) {
+        xns_cure(xns_find(exam, side, XNS_NOTE, "ucx-missing",
+                          "no UCX is on the library path, so the plugin may "
+                          "have nothing to serve"),
+                 "use an image whose MPI is built with UCX, or name UCX's "
+                 "directory in LD_LIBRARY_PATH");
+    }
+
     if (((release == NULL) || xns_check_release(exam, side, release)) &&
         (loaded == XNS_NO) && (preloaded || (ucx != NULL))) {
         xns_find_plugin_missing(exam, side, release, path);

@@ -16,6 +16,18 @@ static void xns_charliecloud_bind(xns_container_t *container,
     }
 }
 
+/* A narrower pattern is the user's choice against those very variables. ch-run
+ * takes one pair of single quotes off a value. */
+static void xns_charliecloud_forward(xns_container_t *container,
+                                     const char *name, const char *value)
+{
+    if (xns_container_names(container, "--unset-env", "*") &&
+        !xns_container_names(container, "--set-env", name)) {
+        xns_container_add(container, "--env-no-expand");
+        xns_container_add(container, "--set-env=%s='%s'", name, value);
+    }
+}
+
 /* Outside Slurm, ch-run takes its peers to be its parent's other children. */
 static void xns_charliecloud_add_defaults(xns_container_t *container)
 {
@@ -27,15 +39,17 @@ static void xns_charliecloud_add_defaults(xns_container_t *container)
 }
 
 const xns_runtime_t xns_charliecloud = {
-        .name         = "charliecloud",
-        .usage        = "ch-run [OPTION...] IMAGE -- COMMAND...",
-        .programs     = "ch-run",
-        .options[1]   = "-b --bind -c --cd --feature -g --gid --join-ct "
-                        "--join-pid --join-tag -m --mount -s --storage -u --uid "
-                        "--unset-env",
-        .image        = XNS_IMAGE_AMONG_OPTIONS,
-        .separators   = ":",
-        .fixed_root   = true,
-        .bind         = xns_charliecloud_bind,
-        .add_defaults = xns_charliecloud_add_defaults,
+        .name          = "charliecloud",
+        .usage         = "ch-run [OPTION...] IMAGE -- COMMAND...",
+        .programs      = "ch-run",
+        .options[1]    = "-b --bind -c --cd --feature -g --gid --join-ct "
+                         "--join-pid --join-tag -m --mount -s --storage -u --uid "
+                         "--unset-env",
+        .attached_only = "-W",
+        .image         = XNS_IMAGE_AMONG_OPTIONS,
+        .separators    = ":",
+        .fixed_root    = true,
+        .bind          = xns_charliecloud_bind,
+        .forward       = xns_charliecloud_forward,
+        .add_defaults  = xns_charliecloud_add_defaults,
 };

@@ -45,13 +45,12 @@ void xns_engine_forward(xns_container_t *container, const char *name,
     }
 }
 
-void xns_engine_add_defaults(xns_container_t *container)
+bool xns_engine_attach(xns_container_t *container)
 {
     const char *detach = xns_container_option(container, "-d --detach");
 
     if ((detach != NULL) && !xns_engine_is_off(detach)) {
-        xns_fail(0, "a detached container would outlive the job: drop "
-                    "--detach");
+        return false;
     }
 
     if (!xns_container_option(container, "--rm")) {
@@ -61,6 +60,16 @@ void xns_engine_add_defaults(xns_container_t *container)
     /* Launchers pass their standard input to a rank. */
     if (!xns_container_option(container, "-i --interactive")) {
         xns_container_add(container, "--interactive");
+    }
+
+    return true;
+}
+
+void xns_engine_add_defaults(xns_container_t *container)
+{
+    if (!xns_engine_attach(container)) {
+        xns_fail(0,
+                 "a detached container would outlive the job: drop --detach");
     }
 
     if (!xns_container_option(container, "--net --network --pod")) {

@@ -19,6 +19,10 @@ void xns_engine_bind(xns_container_t *container, const char *source,
 void xns_engine_forward(xns_container_t *container, const char *name,
                         const char *value);
 
+/** Have it read our standard input, and go at its end. False if it is detached.
+ */
+bool xns_engine_attach(xns_container_t *container);
+
 void xns_engine_add_defaults(xns_container_t *container);
 
 /** Run as the caller's uid and gid, unless the user has named others. */
