@@ -7,8 +7,8 @@
 #include "handoff.h"
 
 /* Time one copy in so many, and try the other kind of store in fewer still. */
-#define XNS_HANDOFF_TIME_PERIOD  16
-#define XNS_HANDOFF_PROBE_PERIOD 128
+#define XNS_HANDOFF_TIME_PERIOD  32
+#define XNS_HANDOFF_PROBE_PERIOD 256
 
 /* Only so much of it, as the other kind may be slow. */
 #define XNS_HANDOFF_SAMPLE (32 * 1024)

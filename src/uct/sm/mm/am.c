@@ -235,7 +235,7 @@ static size_t uct_xns_am_pack_pooled(uct_xns_ep_t *ep, uint8_t id,
     char aside[UCT_XNS_AM_SKEW + UCT_XNS_MAX_AM]
             __attribute__((aligned(UCT_XNS_LINE)));
     uct_xns_peer_t *peer = ep->peer;
-    size_t guess         = peer->packed_length;
+    size_t guess         = xns_max(peer->packed[0], peer->packed[1]);
     bool direct =
             (guess <= UCT_XNS_AM_WARM)
                     ? (guess > UCT_XNS_AM_SHORT)
@@ -244,7 +244,8 @@ static size_t uct_xns_am_pack_pooled(uct_xns_ep_t *ep, uint8_t id,
     size_t length = pack(packed, arg);
 
     /* A long message may end in a short fragment, and the next start long. */
-    peer->packed_length = xns_max(length, guess / 2);
+    peer->packed[1] = peer->packed[0];
+    peer->packed[0] = length;
     if (length <= UCT_XNS_AM_SHORT) {
         xns_copy_short(room->in_ring, packed, length);
         uct_xns_am_publish(ep, id, length);

@@ -19,7 +19,7 @@ typedef struct uct_xns_peer {
 
     unsigned sent_at;        /* The count of progress calls at the last send */
     unsigned awaited_length; /* What the last send that failed wants room for */
-    unsigned packed_length;  /* Of the last bcopies: a guess at the next */
+    unsigned packed[2];      /* The last bcopies: a guess at the next */
     xns_handoff_t handoff;   /* Of messages */
     bool unsettled;          /* Sent to without a fence */
     bool busy;               /* Needs progress */
