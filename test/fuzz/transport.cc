@@ -218,8 +218,10 @@ static void fuzz_requests(Input &input)
         shared        = request;
         __atomic_store_n(&shared.stamp, ++stamp, __ATOMIC_RELEASE);
         stage.stream.send(0);
-        progress();
-        REQUIRE(stage.link->responses[stamp - 1].stamp == stamp);
+        progress_until([&] {
+            return __atomic_load_n(&stage.link->responses[stamp - 1].stamp,
+                                   __ATOMIC_ACQUIRE) == stamp;
+        });
     }
 }
 
