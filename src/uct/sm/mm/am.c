@@ -105,11 +105,13 @@ uct_xns_am_publish(uct_xns_ep_t *ep, uint16_t id, size_t length)
     uct_xns_ring_publish(&peer->conn.ring, id, length);
     uct_xns_peer_notify(&iface->peers, peer);
 
+    /* Of a pooled message, only the first line is ever written. */
+    if ((id >= UCT_AM_ID_MAX) || (length > UCT_XNS_AM_SHORT)) {
+        length = 0;
+    }
+
     /* Sends with no progress between are a stream, in which the store buffer
-     * would fill behind each miss. A lone send must leave the reader its lines.
-     */
-    length =
-            ((id < UCT_AM_ID_MAX) && (length <= UCT_XNS_AM_SHORT)) ? length : 0;
+     * would fill behind each miss. A lone one leaves the reader its lines. */
     if (peer->sent_at == iface->tick_in) {
         uct_xns_ring_prefetch(&peer->conn.ring, UCT_XNS_AM_AHEAD, length);
     } else {

@@ -70,8 +70,7 @@ static bool uct_xns_bulk_was_answered(uct_xns_bulk_t *bulk, uint32_t index)
     return (int32_t)(count - index) > 0;
 }
 
-/* These two give where its copy goes on, in shared and in the caller's memory.
- */
+/* Where its copy goes on: in shared memory, and below in the caller's buffer */
 static void *uct_xns_fragment_data(uct_xns_bulk_t *bulk,
                                    const uct_xns_fragment_t *fragment)
 {

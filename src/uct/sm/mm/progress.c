@@ -22,8 +22,7 @@
 /* An allocation that nobody holds a key to stays mapped this long. */
 #define UCT_XNS_ATTACHMENT_NS 1000000000
 
-/* The responder connects back only to those that progress has not
- * seen first. */
+/* Those that progress sees first are not connected back by the responder. */
 static void uct_xns_iface_hear_of(void *arg, uint64_t id, bool broken)
 {
     uct_xns_peers_t *peers = arg;
