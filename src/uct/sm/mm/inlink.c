@@ -117,6 +117,12 @@ uct_xns_inlink_deliver_long(uct_xns_inbox_t *inbox, uct_xns_inlink_t *inlink,
     }
 
     uct_xns_ring_consume(&inlink->ring, record);
+
+    /* A batch of these is a whole ring, which the sender would wait out. */
+    if (record.am_id == UCT_XNS_RECORD_POOLED) {
+        uct_xns_ring_credit(&inlink->ring);
+    }
+
     return true;
 }
 
