@@ -11,6 +11,10 @@
 #include <sched.h>
 #include <stdlib.h>
 
+/* Odd, so that no serial number comes twice; and long, so that damage to a few
+ * bytes of one key does not make it the next. */
+#define UCT_XNS_SERIAL_STEP 0x9e3779b97f4a7c15ull
+
 /* A key is a mark, a serial number that starts at random, and an index. */
 #define UCT_XNS_KEY_MARK    (1ull << 63)
 #define UCT_XNS_MAX_REGIONS (1u << 24)
@@ -96,9 +100,10 @@ uct_xns_region_t *uct_xns_region_add(uct_xns_regions_t *regions, void *address,
         ucs_list_add_head(&regions->memories, &allocated->list);
     }
 
+    regions->serial += UCT_XNS_SERIAL_STEP;
     region->info = (uct_xns_region_info_t){
-            .key = UCT_XNS_KEY_MARK |
-                   (++regions->serial * UCT_XNS_MAX_REGIONS) | region->index,
+            .key = UCT_XNS_KEY_MARK | (regions->serial * UCT_XNS_MAX_REGIONS) |
+                   region->index,
             .address = (uintptr_t)address,
             .length  = length,
             .access  = access};
