@@ -390,6 +390,20 @@ TEST_P(Keys, Wrong)
     }
 }
 
+TEST_P(Keys, OfNeighboursDifferInMostBytes)
+{
+    const Region first(sender, 8), second(sender, 8);
+    const uint64_t difference =
+            first.key().packed.key ^ second.key().packed.key;
+    unsigned bytes = 0;
+
+    for (unsigned shift = 0; shift < 64; shift += 8) {
+        bytes += uint8_t(difference >> shift) != 0;
+    }
+
+    EXPECT_GE(bytes, 5);
+}
+
 TEST_P(Keys, OutOfBounds)
 {
     Region window(*receiver, start, WINDOW);
@@ -473,14 +487,14 @@ protected:
     }
 
     Side here{sender, *receiver, 1}, there{*receiver, sender, 2};
-    std::mt19937 random{1};
+    std::mt19937 dice{1};
 };
 
 TEST_F(Exchange, MovesExactlyItsBytesBothWays)
 {
     for (unsigned round = 0; round < 40; ++round) {
-        here.post(random, 1 << (round % 6));
-        there.post(random, 1 << (round % 5));
+        here.post(dice, 1 << (round % 6));
+        there.post(dice, 1 << (round % 5));
         for (const Side *side : {&here, &there}) {
             ASSERT_OK(flush(side->remote.ep));
             ASSERT_TRUE(side->into.holds(side->expected.data(), SIZE)) << round;
@@ -491,8 +505,8 @@ TEST_F(Exchange, MovesExactlyItsBytesBothWays)
 TEST_F(Exchange, WritesNothingAfterACancel)
 {
     for (unsigned round = 0; round < 20; ++round) {
-        here.post(random, 8);
-        there.post(random, 8);
+        here.post(dice, 8);
+        there.post(dice, 8);
         progress(1 + (round % 5));
         ASSERT_OK(uct_ep_flush(here.remote.ep, UCT_FLUSH_FLAG_CANCEL, nullptr));
         memset(here.into.data, 0, SIZE);
