@@ -111,7 +111,8 @@ def test_provider(doctor):
 def test_host_fabric_cures_the_provider(doctor):
     command = bwrap("--tmpfs", PROVIDERS, "--tmpfs", "/etc/libibverbs.d")
     assert "--host-fabric" in doctor("--", *command)["rdma-provider"]["cure"]
-    assert doctor("--", paths.XNS, "run", "--host-fabric", *command).findings == []
+    report = doctor("--", paths.XNS, "run", "--host-fabric", *command)
+    assert report.ids == {"ucx-missing"}  # SETUP hides it
 
 
 def test_podman_flags(machine, doctor):
