@@ -199,6 +199,7 @@ static void *uct_xns_responder_main(void *arg)
     bool is_due;
 
     prctl(PR_SET_NAME, "xns-responder");
+    xns_store(&responder->running, true);
     while (!__atomic_load_n(&responder->stopping, __ATOMIC_SEQ_CST)) {
         is_due = (syscall(SYS_futex, &responder->home->segment->header.kick,
                           FUTEX_WAIT, 0, timeout, NULL, 0) < 0) &&
@@ -236,6 +237,11 @@ int uct_xns_responder_start(uct_xns_responder_t *responder, uct_xns_md_t *md,
     sigprocmask(SIG_SETMASK, &all, &previous);
     ret = create(&responder->thread, NULL, uct_xns_responder_main, responder);
     sigprocmask(SIG_SETMASK, &previous, NULL);
+
+    /* A thread's start may allocate, and not every malloc() survives a fork. */
+    while ((ret == 0) && !xns_load(&responder->running)) {
+        sched_yield();
+    }
 
     return (ret == 0) ? 0
                       : xns_error_set(error, ret, "cannot start a thread: %s",

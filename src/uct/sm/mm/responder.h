@@ -23,6 +23,7 @@ typedef struct {
     uct_xns_home_t *home;
     uct_xns_peers_t *peers;
     bool locked;
+    bool running;
     bool stopping;
     pthread_t thread;
     unsigned strays; /* Links not adopted, that the last sweep left */
