@@ -4,6 +4,7 @@
 import contextlib
 import functools
 import os
+import random
 import select
 import subprocess
 import tempfile
@@ -12,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from plan import Contender, Group, Row, runs
+from plan import MB, Contender, Group, Row, runs
 from stacks import FULL, Argv, Stack
 
 SOURCE = Path(__file__).resolve().parent
@@ -121,11 +122,19 @@ def measure(
             stack.callback(pairs[-1].close)
             pairs[-1].sample(rows[0])
 
+        last = rows[0]
         for _ in range(turns):
             for row in rows:
-                for pair in pairs:
-                    if runs(pair.contender, row):
-                        ns, placement = pair.sample(row)
-                        if placement is not None:
-                            samples[row, pair.contender.name, placement].append(ns)
-            pairs.reverse()
+                runners = [pair for pair in pairs if runs(pair.contender, row)]
+                # Whoever runs within some 20 ms of a row that outgrows the caches
+                # is slowed by it, so that round does not count.
+                if last.size > max(row.size, MB):
+                    for pair in runners:
+                        pair.sample(row)
+
+                random.shuffle(runners)
+                for pair in runners:
+                    ns, placement = pair.sample(row)
+                    if placement is not None:
+                        samples[row, pair.contender.name, placement].append(ns)
+                last = row
