@@ -111,14 +111,27 @@ struct Stage {
             const ucs_status_t status = receiver.arm();
 
             REQUIRE((status == UCS_OK) || (status == UCS_ERR_BUSY));
+        } else if ((action == 6) && (length % 2 == 1)) {
+            get_back(length);
         } else {
             (action == 5) ? sender.progress() : progress(1 + (length % 1200));
+        }
+    }
+
+    /** With gets both ways, shuttles come into play. */
+    void get_back(size_t length)
+    {
+        if (receiver.reaches(sender.address)) {
+            Remote(receiver.connect(sender.address), source.key())
+                    .post_get(buffers.emplace_back(length).data(), length, 0,
+                              nullptr);
         }
     }
 
     Env settings;
     std::deque<std::vector<char>> buffers;
     Node sender{settings}, receiver{settings};
+    Region source{sender, WINDOW};
     Region memory;
     Region window{receiver, memory.data + WINDOW, WINDOW};
     Segment segment{receiver.address};
@@ -139,7 +152,8 @@ static void fuzz_header(Input &input)
     if (stage.sender.reaches(stage.receiver.address)) {
         stage.connect();
         while (input.has_more()) {
-            input.scribble(header);
+            (input.take() % 4) ? input.scribble(header)
+                               : input.scribble(header.berths);
             stage.step(input);
         }
     }

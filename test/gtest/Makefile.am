@@ -36,6 +36,7 @@ xns_gtest_SOURCES  = \
 	test/gtest/test_campaign.cc \
 	test/gtest/test_directory.cc \
 	test/gtest/test_events.cc \
+	test/gtest/test_exchange.cc \
 	test/gtest/test_failure.cc \
 	test/gtest/test_lifecycle.cc \
 	test/gtest/test_memory.cc \

@@ -224,6 +224,17 @@ TEST(Copy, EachKernelThatTheCpuRuns)
                 xns_copy_with(blocks, to, from, length);
             });
         }
+
+        /* The first swap takes it into the middle, and the second out. */
+        check_copies([&](char *to, const char *from, size_t length) {
+            const size_t count = length / XNS_COPY_BLOCK,
+                         done  = count * XNS_COPY_BLOCK;
+            std::string middle(done, '\0');
+
+            kernel.swap(to, middle.data(), from, count);
+            kernel.swap(to, middle.data(), middle.data(), count);
+            memcpy(to + done, from + done, length - done);
+        });
     }
 }
 
@@ -237,21 +248,35 @@ TEST(Copy, TheChosenKernel)
     }
 }
 
-TEST(Copy, EachSideOfADuplex)
+TEST(Copy, EachSideOfASwap)
 {
-    const std::string bytes = random_bytes(257 * 1024);
-    std::string other       = bytes;
+    const std::string bytes = random_bytes(256 * 1024);
+    std::string shared, beside = bytes;
+    std::mt19937 random(2);
+
+    /* The other side's length: the same, none, or any */
+    auto other_than = [&](size_t length) {
+        const size_t lengths[] = {length, 0, random() % (length + 64)};
+
+        return lengths[random() % 3];
+    };
 
     xns_copy_init();
-    for (bool streamed : {false, true}) {
-        check_copies([&](char *to, const char *from, size_t length) {
-            char *beside = &other[length % 61];
+    check_copies([&](char *to, const char *from, size_t length) {
+        const size_t other = other_than(length);
 
-            streamed ? xns_copy_duplex(to, from, beside, bytes.data(), length)
-                     : xns_copy_duplex(beside, bytes.data(), to, from, length);
-            EXPECT_EQ(0, memcmp(beside, bytes.data(), length));
-        });
-    }
+        shared.assign(from, length).resize(std::max(length, other));
+        xns_copy_swap(to, length, shared.data(), bytes.data(), other);
+        EXPECT_EQ(0, shared.compare(0, other, bytes, 0, other));
+    });
+    check_copies([&](char *to, const char *from, size_t length) {
+        const size_t other = std::min(length, other_than(length));
+
+        memcpy(to, bytes.data(), other);
+        xns_copy_swap(beside.data(), other, to, from, length);
+        EXPECT_EQ(0, beside.compare(0, other, bytes, 0, other));
+        memset(beside.data(), 0, other);
+    });
 }
 
 TEST(Handoff, CopiesExactlyAndTimesBothKindsOfStore)

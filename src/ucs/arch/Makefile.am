@@ -4,6 +4,7 @@ libxns_arch_la_SOURCES = \
 	src/ucs/arch/copy.c \
 	src/ucs/arch/copy.h \
 	src/ucs/arch/copy_generic.c \
+	src/ucs/arch/copy_swap.h \
 	src/ucs/arch/cpu.h \
 	src/ucs/arch/handoff.c \
 	src/ucs/arch/handoff.h

@@ -6,9 +6,6 @@
 #include "copy.h"
 #include "cpu.h"
 
-/* Of each side of a duplex copy: few enough for the CPU to run both at once */
-#define XNS_COPY_TURN 512
-
 const xns_copy_kernel_t *const xns_copy_kernels[] = {
 #if defined(__x86_64__)
         &xns_copy_avx2, &xns_copy_sse2,
@@ -63,23 +60,28 @@ void xns_copy_large(void *dst, const void *src, size_t length, bool streaming)
     }
 }
 
-void xns_copy_duplex(char *out, const char *out_src, char *in,
-                     const char *in_src, size_t length)
+void xns_copy_swap(char *in, size_t in_length, char *shared, const char *out,
+                   size_t out_length)
 {
-    const xns_copy_kernel_t kernel = *xns_copy_kernel;
-    size_t out_done                = xns_copy_head(out, length);
-    size_t in_done                 = xns_copy_head(in, length);
+    const xns_swap_blocks_t swap = xns_copy_kernel->swap;
+    size_t count = xns_min(in_length, out_length) / XNS_COPY_BLOCK;
+    size_t both  = count * XNS_COPY_BLOCK;
+    size_t done;
 
-    memcpy(out, out_src, out_done);
-    memcpy(in, in_src, in_done);
-    for (; xns_max(out_done, in_done) + XNS_COPY_TURN <= length;
-         out_done += XNS_COPY_TURN, in_done += XNS_COPY_TURN) {
-        kernel.streaming(out + out_done, out_src + out_done,
-                         XNS_COPY_TURN / XNS_COPY_BLOCK);
-        kernel.cached(in + in_done, in_src + in_done,
-                      XNS_COPY_TURN / XNS_COPY_BLOCK);
+    swap(in, shared, out, count);
+
+    /* A side that has no more takes part with the shared buffer itself. */
+    count = (in_length - both) / XNS_COPY_BLOCK;
+    done  = both + (count * XNS_COPY_BLOCK);
+    if (in_length > both) {
+        swap(in + both, shared + both, shared + both, count);
+        memcpy(in + done, shared + done, in_length - done);
     }
 
-    xns_copy_unfenced(out + out_done, out_src + out_done, length - out_done);
-    xns_copy(in + in_done, in_src + in_done, length - in_done);
+    count = (out_length - both) / XNS_COPY_BLOCK;
+    done  = both + (count * XNS_COPY_BLOCK);
+    if (out_length > both) {
+        swap(shared + both, shared + both, out + both, count);
+        memcpy(shared + done, out + done, out_length - done);
+    }
 }

@@ -21,15 +21,23 @@
 /** Copy whole blocks to a destination that is aligned to one. */
 typedef void (*xns_copy_blocks_t)(char *dst, const char *src, size_t count);
 
+/** Copy whole blocks from @a shared to @a in, and from @a out to @a shared. */
+typedef void (*xns_swap_blocks_t)(char *in, char *shared, const char *out,
+                                  size_t count);
+
 typedef struct xns_copy_kernel {
     const char *name;
     bool (*is_supported)(void); /* NULL if every CPU of this kind has it */
     xns_copy_blocks_t cached;
     xns_copy_blocks_t streaming;
+    xns_swap_blocks_t swap;
 } xns_copy_kernel_t;
 
 extern const xns_copy_kernel_t xns_copy_avx2, xns_copy_sse2, xns_copy_neon,
         xns_copy_generic;
+
+/** For the kernels that need no more than the compiler's default. */
+void xns_generic_swap(char *in, char *shared, const char *out, size_t count);
 
 /** Those built for this architecture, best first, and then NULL. */
 extern const xns_copy_kernel_t *const xns_copy_kernels[];
@@ -47,11 +55,12 @@ void xns_copy_large(void *dst, const void *src, size_t length, bool streaming);
 void xns_copy_unfenced(void *dst, const void *src, size_t length);
 
 /**
- * The same to @a out, and a cached copy of as much to @a in. Stores to memory
- * and loads from it wait for different things, so together they end sooner.
+ * Empty the start of @a shared into @a in, and refill it from @a out. Either
+ * length may be 0. Each line of @a shared is read and then written, so that it
+ * comes from the other core once, and leaves no copy behind to be taken back.
  */
-void xns_copy_duplex(char *out, const char *out_src, char *in,
-                     const char *in_src, size_t length);
+void xns_copy_swap(char *in, size_t in_length, char *shared, const char *out,
+                   size_t out_length);
 
 /** For the fast path: one word is the commonest length by far. */
 static inline void xns_copy_short(void *dst, const void *src, size_t length)

@@ -3,7 +3,8 @@
 #include "config.h"
 #include "ucs/sys/compat.h"
 
-#include "copy.h"
+#define XNS_SWAP_VECTOR 32
+#include "copy_swap.h"
 
 #include <cpuid.h>
 #include <immintrin.h>
@@ -11,6 +12,9 @@
 #define XNS_AVX2 __attribute__((target("avx2")))
 
 #define XNS_AVX2_MIN_HALVES 192
+
+/* Turns, by which the halves of a power of two avoid the same cache sets */
+#define XNS_AVX2_STAGGER 4
 
 /* __builtin_cpu_supports() would run CPUID, which a hypervisor traps, in a
  * constructor of every process that preloads us. */
@@ -37,9 +41,10 @@ static inline void XNS_AVX2 xns_avx2_block(char *dst, const char *src)
  * at every page. With streaming stores the same is several times slower. */
 static void XNS_AVX2 xns_avx2_cached(char *dst, const char *src, size_t count)
 {
-    size_t half = (count < XNS_AVX2_MIN_HALVES)
-                          ? 0
-                          : (count / 4 * 2 * XNS_COPY_BLOCK);
+    size_t half =
+            (count < XNS_AVX2_MIN_HALVES)
+                    ? 0
+                    : (((count / 4) - XNS_AVX2_STAGGER) * 2 * XNS_COPY_BLOCK);
 
     for (size_t i = 0; i < half; i += 2 * XNS_COPY_BLOCK) {
         xns_avx2_block(dst + i, src + i);
@@ -69,7 +74,14 @@ static void XNS_AVX2 xns_avx2_streaming(char *dst, const char *src,
     }
 }
 
+static void XNS_AVX2 xns_avx2_swap(char *in, char *shared, const char *out,
+                                   size_t count)
+{
+    xns_swap_blocks(in, shared, out, count);
+}
+
 const xns_copy_kernel_t xns_copy_avx2 = {.name         = "avx2",
                                          .is_supported = xns_avx2_is_supported,
                                          .cached       = xns_avx2_cached,
-                                         .streaming    = xns_avx2_streaming};
+                                         .streaming    = xns_avx2_streaming,
+                                         .swap         = xns_avx2_swap};

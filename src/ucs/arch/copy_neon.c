@@ -31,4 +31,5 @@ static void xns_neon_streaming(char *dst, const char *src, size_t count)
 
 const xns_copy_kernel_t xns_copy_neon = {.name      = "neon",
                                          .cached    = xns_neon_cached,
-                                         .streaming = xns_neon_streaming};
+                                         .streaming = xns_neon_streaming,
+                                         .swap      = xns_generic_swap};

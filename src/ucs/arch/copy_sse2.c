@@ -29,4 +29,5 @@ static void xns_sse2_streaming(char *dst, const char *src, size_t count)
 
 const xns_copy_kernel_t xns_copy_sse2 = {.name      = "sse2",
                                          .cached    = xns_sse2_cached,
-                                         .streaming = xns_sse2_streaming};
+                                         .streaming = xns_sse2_streaming,
+                                         .swap      = xns_generic_swap};

@@ -48,6 +48,8 @@ libuct_xns_impl_la_SOURCES += \
 	src/uct/sm/mm/serve.h \
 	src/uct/sm/mm/settings.c \
 	src/uct/sm/mm/settings.h \
+	src/uct/sm/mm/shuttle.c \
+	src/uct/sm/mm/shuttle.h \
 	src/uct/sm/mm/transport.c \
 	src/uct/sm/mm/transport.h \
 	src/uct/sm/mm/wire.h \

@@ -11,8 +11,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#define UCT_XNS_MAX_FRAGMENT      (128 * 1024ul)
-#define UCT_XNS_EXCHANGE_FRAGMENT (64 * 1024ul)
+#define UCT_XNS_MAX_FRAGMENT (128 * 1024ul)
 
 /* One peer leaves some of the pool to the others. */
 #define UCT_XNS_WINDOW (UCT_XNS_POOL_SIZE * 3 / 4)
@@ -25,8 +24,9 @@ void uct_xns_bulk_init(uct_xns_bulk_t *bulk, uct_xns_conn_t *conn,
 {
     /* Most peers never use the arrays, whose pages then stay untouched. */
     memset(bulk, 0, offsetof(uct_xns_bulk_t, ops));
-    bulk->conn = conn;
-    bulk->pool = pool;
+    bulk->conn          = conn;
+    bulk->pool          = pool;
+    bulk->shuttles.conn = conn;
 }
 
 static uct_xns_op_t *uct_xns_bulk_op(uct_xns_bulk_t *bulk, uint32_t index)
@@ -70,41 +70,40 @@ static bool uct_xns_bulk_was_answered(uct_xns_bulk_t *bulk, uint32_t index)
     return (int32_t)(count - index) > 0;
 }
 
-/* Where its copy goes on: in shared memory, and below in the caller's buffer */
+/* Where its data lies: in shared memory, and below in the caller's buffer */
 static void *uct_xns_fragment_data(uct_xns_bulk_t *bulk,
                                    const uct_xns_fragment_t *fragment)
 {
-    uint8_t *stage = (fragment->stage == UCT_XNS_STAGE_POOL)
-                             ? (bulk->pool->base + fragment->pool_offset)
-                             : bulk->conn->ring.link->bounce;
-
-    return stage + fragment->received;
+    return (fragment->stage == UCT_XNS_STAGE_POOL)
+                   ? (bulk->pool->base + fragment->pool_offset)
+                   : bulk->conn->ring.link->bounce;
 }
 
 static char *uct_xns_fragment_buffer(const uct_xns_fragment_t *fragment)
 {
-    return fragment->op->buffer + fragment->buffer_offset + fragment->received;
+    return fragment->op->buffer + fragment->buffer_offset;
 }
 
 /*
  * A lone transfer is cut finer, so that the second copy starts early. Each
  * fragment costs about a page's time, so the best size is sqrt(length * page).
- * In an exchange neither core waits, and there is little to gain.
+ * In an exchange neither core waits: it is enough that a shuttle goes back.
  */
 static size_t uct_xns_bulk_fragment_size(const uct_xns_bulk_t *bulk,
                                          const uct_xns_op_t *op)
 {
     unsigned log2_pages = 63 - __builtin_clzl((op->length / UCT_XNS_PAGE) | 1);
-    size_t size         = (size_t)UCT_XNS_PAGE << (log2_pages / 2);
+    bool is_exchange    = bulk->is_exchange || bulk->was_exchange;
+    size_t size = is_exchange ? UCT_XNS_SHUTTLE_SIZE : UCT_XNS_MAX_FRAGMENT;
 
-    if (bulk->outstanding > 1) {
-        size = UCT_XNS_MAX_FRAGMENT;
-    } else if (bulk->was_exchange) {
-        size = xns_max(size, UCT_XNS_EXCHANGE_FRAGMENT);
+    if (bulk->outstanding == 1) {
+        size = xns_min(
+                size, is_exchange
+                              ? xns_align_up((op->length + 1) / 2, UCT_XNS_PAGE)
+                              : ((size_t)UCT_XNS_PAGE << (log2_pages / 2)));
     }
 
-    return xns_min(xns_min(size, UCT_XNS_MAX_FRAGMENT),
-                   op->length - op->offset);
+    return xns_min(size, op->length - op->offset);
 }
 
 static bool uct_xns_bulk_stage(uct_xns_bulk_t *bulk,
@@ -296,8 +295,10 @@ static size_t uct_xns_bulk_receive(uct_xns_bulk_t *bulk,
     uct_xns_op_t *op = fragment->op;
     uint64_t value   = response->value;
 
-    if (response->result != UCT_XNS_RESULT_OK) {
-        op->issuer->status = UCS_ERR_INVALID_ADDR;
+    if ((response->result != UCT_XNS_RESULT_OK) || (response->shuttle != 0)) {
+        op->issuer->status = (response->result != UCT_XNS_RESULT_OK)
+                                     ? UCS_ERR_INVALID_ADDR
+                                     : UCS_ERR_CONNECTION_RESET;
         op->posted         = true;
         bulk->has_failure  = true;
     } else if ((op->request.opcode == UCT_XNS_OP_PUT) || (op->buffer == NULL) ||
@@ -309,8 +310,7 @@ static size_t uct_xns_bulk_receive(uct_xns_bulk_t *bulk,
         xns_copy(op->buffer, &value, xns_min(op->length, sizeof(value)));
     } else {
         xns_copy_to(uct_xns_fragment_buffer(fragment),
-                    uct_xns_fragment_data(bulk, fragment),
-                    fragment->length - fragment->received,
+                    uct_xns_fragment_data(bulk, fragment), fragment->length,
                     op->request.flags & UCT_XNS_REQUEST_HUGE);
         return fragment->length;
     }
@@ -332,34 +332,70 @@ static const uct_xns_response_t *uct_xns_bulk_next_answer(uct_xns_bulk_t *bulk)
     return response;
 }
 
-static bool uct_xns_bulk_has_arrival(uct_xns_bulk_t *bulk)
+bool uct_xns_bulk_is_getting(uct_xns_bulk_t *bulk)
 {
-    const uct_xns_response_t *response = uct_xns_bulk_next_answer(bulk);
+    const uct_xns_fragment_t *oldest =
+            uct_xns_bulk_fragment(bulk, bulk->answered);
 
-    return (response != NULL) && (response->result == UCT_XNS_RESULT_OK) &&
-           uct_xns_bulk_is_getting(bulk);
+    return (bulk->answered != bulk->posted) &&
+           (oldest->stage == UCT_XNS_STAGE_POOL) &&
+           (oldest->op->request.opcode == UCT_XNS_OP_GET);
 }
 
-void uct_xns_bulk_receive_beside(uct_xns_bulk_t *bulk, char *dst,
-                                 const char *src, size_t length)
+/* The shuttle that has come with the response to the oldest request, if any */
+static uct_xns_shuttle_t
+uct_xns_bulk_arrival(uct_xns_bulk_t *bulk, const uct_xns_response_t *response)
 {
-    uct_xns_fragment_t *fragment;
-    size_t done, part;
+    unsigned theirs = (response != NULL) ? xns_load(&response->shuttle) : 0;
 
-    for (done = 0; (done < length) && uct_xns_bulk_has_arrival(bulk);
-         done += part) {
-        fragment = uct_xns_bulk_fragment(bulk, bulk->answered);
-        part = xns_min(length - done, fragment->length - fragment->received);
-        xns_copy_duplex(dst + done, src + done,
-                        uct_xns_fragment_buffer(fragment),
-                        uct_xns_fragment_data(bulk, fragment), part);
-        fragment->received += part;
-        if (fragment->received == fragment->length) {
-            uct_xns_bulk_unstage(bulk, fragment);
-        }
+    return ((theirs != UCT_XNS_SHUTTLE_NONE) &&
+            (theirs <= UCT_XNS_SHUTTLE_LAST) &&
+            (response->result == UCT_XNS_RESULT_OK) &&
+            uct_xns_bulk_is_getting(bulk) &&
+            (uct_xns_bulk_fragment(bulk, bulk->answered)->length <=
+             UCT_XNS_SHUTTLE_SIZE))
+                   ? uct_xns_shuttle_from_peer(theirs)
+                   : UCT_XNS_SHUTTLE_NONE;
+}
+
+/* Empty that shuttle, and refill it with @a data. */
+static void uct_xns_bulk_unload(uct_xns_bulk_t *bulk, uct_xns_shuttle_t shuttle,
+                                const char *data, size_t length)
+{
+    const uct_xns_fragment_t *fragment =
+            uct_xns_bulk_fragment(bulk, bulk->answered);
+    char *shared  = uct_xns_shuttle_data(&bulk->shuttles, shuttle);
+    char *buffer  = uct_xns_fragment_buffer(fragment);
+    size_t wanted = (fragment->op->issuer != NULL) ? fragment->length : 0;
+
+    if (fragment->op->request.flags & UCT_XNS_REQUEST_HUGE) {
+        xns_copy_to(buffer, shared, wanted, true);
+        wanted = 0;
     }
 
-    xns_copy_unfenced(dst + done, src + done, length - done);
+    xns_copy_swap(buffer, wanted, shared, data, length);
+    uct_xns_bulk_unstage(bulk, fragment);
+}
+
+uct_xns_shuttle_t uct_xns_bulk_trade(uct_xns_bulk_t *bulk, const char *data,
+                                     size_t length)
+{
+    uct_xns_shuttle_t shuttle =
+            uct_xns_bulk_arrival(bulk, uct_xns_bulk_next_answer(bulk));
+
+    if (shuttle != UCT_XNS_SHUTTLE_NONE) {
+        uct_xns_bulk_unload(bulk, shuttle, data, length);
+        return shuttle;
+    }
+
+    shuttle = uct_xns_shuttle_claim(&bulk->shuttles);
+    if ((shuttle != UCT_XNS_SHUTTLE_NONE) &&
+        (shuttle != UCT_XNS_SHUTTLE_SOON)) {
+        xns_copy_swap(NULL, 0, uct_xns_shuttle_data(&bulk->shuttles, shuttle),
+                      data, length);
+    }
+
+    return shuttle;
 }
 
 static unsigned uct_xns_bulk_take_answers(uct_xns_bulk_t *bulk)
@@ -368,20 +404,26 @@ static unsigned uct_xns_bulk_take_answers(uct_xns_bulk_t *bulk)
     size_t bytes   = 0;
     const uct_xns_response_t *response;
     uct_xns_fragment_t *fragment;
+    uct_xns_shuttle_t shuttle;
     bool is_paced = bulk->is_paced;
 
     bulk->is_paced = false;
-    if (is_paced && uct_xns_bulk_has_arrival(bulk)) {
-        return 1;
-    }
-
     while ((bytes < UCT_XNS_BULK_BYTES) &&
            ((response = uct_xns_bulk_next_answer(bulk)) != NULL)) {
         fragment = uct_xns_bulk_fragment(bulk, bulk->answered);
-        if (fragment->op->issuer != NULL) {
-            bytes += uct_xns_bulk_receive(bulk, fragment, response);
+        shuttle  = uct_xns_bulk_arrival(bulk, response);
+        if (shuttle == UCT_XNS_SHUTTLE_NONE) {
+            if (fragment->op->issuer != NULL) {
+                bytes += uct_xns_bulk_receive(bulk, fragment, response);
+            }
+            uct_xns_bulk_unstage(bulk, fragment);
+        } else if (is_paced) {
+            return 1;
+        } else {
+            bytes += fragment->length;
+            uct_xns_bulk_unload(bulk, shuttle, NULL, 0);
+            uct_xns_shuttle_free(&bulk->shuttles, shuttle);
         }
-        uct_xns_bulk_unstage(bulk, fragment);
     }
 
     return bulk->answered - first;
@@ -497,5 +539,6 @@ void uct_xns_bulk_abandon(uct_xns_bulk_t *bulk)
         uct_xns_bulk_unstage(bulk, uct_xns_bulk_fragment(bulk, bulk->answered));
     }
 
+    uct_xns_shuttles_recall(&bulk->shuttles);
     uct_xns_bulk_retire_all(bulk);
 }

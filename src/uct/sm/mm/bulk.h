@@ -13,8 +13,8 @@
 #ifndef UCT_XNS_BULK_H_
 #define UCT_XNS_BULK_H_
 
-#include "conn.h"
 #include "pool.h"
+#include "shuttle.h"
 #include "ucs/arch/handoff.h"
 
 #define UCT_XNS_MAX_OPS 128
@@ -48,7 +48,6 @@ typedef struct {
     uct_xns_op_t *op;
     size_t buffer_offset;
     uint32_t length;
-    uint32_t received; /* Of the length */
     uint32_t pool_offset;
     uct_xns_stage_t stage;
 } uct_xns_fragment_t;
@@ -68,9 +67,10 @@ typedef struct {
     size_t pool_bytes;
     bool bounce_busy;
     bool target_by_thread;
-    bool is_exchange;  /* We have served others during these transfers */
+    bool is_exchange;  /* We have served the peer during these transfers */
     bool was_exchange; /* During those before: a guess at these */
-    bool is_paced; /* The next progress leaves the data of gets where it is */
+    bool is_paced;     /* The next progress leaves a shuttle as it has come */
+    uct_xns_shuttles_t shuttles;
     xns_handoff_t handoff;
     uct_xns_op_t ops[UCT_XNS_MAX_OPS];
     uct_xns_fragment_t fragments[UCT_XNS_QUEUE_LEN];
@@ -98,11 +98,14 @@ bool uct_xns_bulk_withdraw(uct_xns_bulk_t *bulk);
 unsigned uct_xns_bulk_progress(uct_xns_bulk_t *bulk);
 
 /**
- * xns_copy_unfenced(), while taking in as much data that gets have brought. It
- * calls no callback.
+ * Put what the peer wants to get in a shuttle, if need be taking out what that
+ * has brought us. Returns as uct_xns_shuttle_claim(), and calls no callback.
  */
-void uct_xns_bulk_receive_beside(uct_xns_bulk_t *bulk, char *dst,
-                                 const char *src, size_t length);
+uct_xns_shuttle_t uct_xns_bulk_trade(uct_xns_bulk_t *bulk, const char *data,
+                                     size_t length);
+
+/** Whether the oldest request is for data that may come in a shuttle. */
+bool uct_xns_bulk_is_getting(uct_xns_bulk_t *bulk);
 
 /** Complete an issuer's operations now, with @a status. */
 void uct_xns_bulk_cancel(uct_xns_bulk_t *bulk, const uct_xns_issuer_t *issuer,
@@ -122,19 +125,6 @@ static inline bool uct_xns_bulk_is_idle(const uct_xns_bulk_t *bulk)
 static inline bool uct_xns_bulk_has_room(const uct_xns_bulk_t *bulk)
 {
     return bulk->tail - bulk->head < UCT_XNS_MAX_OPS;
-}
-
-/** Whether the oldest request is for data that may come in a duplex copy. */
-static inline bool uct_xns_bulk_is_getting(const uct_xns_bulk_t *bulk)
-{
-    const uct_xns_fragment_t *fragment =
-            &bulk->fragments[bulk->answered % UCT_XNS_QUEUE_LEN];
-
-    return (bulk->answered != bulk->posted) &&
-           (fragment->stage == UCT_XNS_STAGE_POOL) &&
-           (fragment->op->issuer != NULL) &&
-           (fragment->op->request.opcode == UCT_XNS_OP_GET) &&
-           !(fragment->op->request.flags & UCT_XNS_REQUEST_HUGE);
 }
 
 /** Whether an offer would reach a target that has time for it. */

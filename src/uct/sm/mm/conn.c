@@ -175,7 +175,7 @@ int uct_xns_conn_open(uct_xns_conn_t *conn, uct_xns_home_t *home, uint64_t id,
         goto err_close_fifo;
     }
 
-    ret = xns_file_map(&home->dir, &file, 0, sizeof(*conn->header), &header,
+    ret = xns_file_map(&home->dir, &file, 0, UCT_XNS_SEGMENT_HEAD_SIZE, &header,
                        error);
     if (ret < 0) {
         goto err_close_fifo;
@@ -191,7 +191,7 @@ int uct_xns_conn_open(uct_xns_conn_t *conn, uct_xns_home_t *home, uint64_t id,
         goto out;
     }
 
-    xns_file_unmap_segment(header, sizeof(*conn->header));
+    xns_file_unmap_segment(header, UCT_XNS_SEGMENT_HEAD_SIZE);
 err_close_fifo:
     xns_file_close(&conn->fifo);
 out:
@@ -204,7 +204,7 @@ void uct_xns_conn_close(uct_xns_conn_t *conn)
     xns_file_close(&conn->fifo);
     xns_file_unmap_segment(conn->fifo.parent_only.iov_base,
                            conn->fifo.parent_only.iov_len);
-    xns_file_unmap_segment(conn->header, sizeof(*conn->header));
+    xns_file_unmap_segment(conn->header, UCT_XNS_SEGMENT_HEAD_SIZE);
     uct_xns_home_end_promise(conn->home, conn->promised_slot);
 }
 

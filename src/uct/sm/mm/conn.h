@@ -11,7 +11,7 @@
 
 typedef struct {
     uct_xns_ring_writer_t ring;
-    uct_xns_header_t *header;
+    uct_xns_header_t *header; /* With the shuttles behind it */
     unsigned slot;
     unsigned methods_used;
     uct_xns_home_t *home;

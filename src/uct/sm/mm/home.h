@@ -20,7 +20,7 @@ typedef struct {
     bool reserved[UCT_XNS_MAX_LINKS];
     bool promised[UCT_XNS_MAX_LINKS];
     bool tried_pool[UCT_XNS_MAX_LINKS];
-    uct_xns_segment_t *senders[UCT_XNS_MAX_LINKS]; /* Header and pool only */
+    uct_xns_segment_t *senders[UCT_XNS_MAX_LINKS]; /* Up to their links */
 } uct_xns_home_t;
 
 /** Returns 0 or -errno. */

@@ -212,6 +212,22 @@ void uct_xns_peers_settle(uct_xns_peers_t *peers)
     }
 }
 
+uct_xns_bulk_t *uct_xns_peers_inflow(uct_xns_peers_t *peers, uint64_t id)
+{
+    uct_xns_peer_t *peer;
+
+    ucs_list_for_each (peer, &peers->busy, busy_list) {
+        if (peer->id == id) {
+            return ((peer->bulk.outstanding > 0) &&
+                    uct_xns_bulk_is_getting(&peer->bulk))
+                           ? &peer->bulk
+                           : NULL;
+        }
+    }
+
+    return NULL;
+}
+
 static ucs_status_t uct_xns_peer_health(uct_xns_peer_t *peer)
 {
     if (uct_xns_ring_is_broken(&peer->conn.ring) ||

@@ -51,7 +51,6 @@ typedef struct {
     uct_xns_peer_t *unsettled;
     bool has_sent; /* Since the worker last slept */
     uct_xns_home_t *home;
-    uct_xns_bulk_t *inflow; /* Of a busy peer with gets under way, or NULL */
 
     /* UCP's asynchronous thread and ours may connect while progress runs. */
     pthread_mutex_t lock;
@@ -94,6 +93,9 @@ void uct_xns_peers_reap(uct_xns_peers_t *peers, unsigned count);
 void uct_xns_peers_check_unread(uct_xns_peers_t *peers);
 
 void uct_xns_peers_settle(uct_xns_peers_t *peers);
+
+/** The pipeline to the peer @a id if it has gets under way, or else NULL. */
+uct_xns_bulk_t *uct_xns_peers_inflow(uct_xns_peers_t *peers, uint64_t id);
 
 /**
  * Move the pipeline, and keep watch while something waits for the peer. Returns

@@ -66,13 +66,10 @@ uct_xns_iface_progress_peers(uct_xns_iface_t *iface)
     uct_xns_peer_t *peer, *next;
     unsigned count = 0;
 
-    iface->peers.inflow = NULL;
     ucs_list_for_each_safe (peer, next, &iface->peers.busy, busy_list) {
         count += uct_xns_eps_progress(iface, peer);
         if (!peer->busy) {
             ucs_list_del(&peer->busy_list);
-        } else if (uct_xns_bulk_is_getting(&peer->bulk)) {
-            iface->peers.inflow = &peer->bulk;
         }
     }
 

@@ -42,8 +42,7 @@ unsigned uct_xns_responder_serve(uct_xns_responder_t *responder, unsigned slot)
     }
 
     count = uct_xns_client_serve(&responder->clients[slot], responder->md,
-                                 responder->home, slot,
-                                 responder->peers->inflow, false);
+                                 responder->peers, slot, false);
     uct_xns_responder_unlock(responder);
     return count;
 }
@@ -158,8 +157,8 @@ static unsigned uct_xns_responder_serve_classes(uct_xns_responder_t *responder,
             if (uct_xns_home_link(responder->home, slot) != NULL) {
                 uct_xns_responder_greet(responder, slot);
                 count += uct_xns_client_serve(&responder->clients[slot],
-                                              responder->md, responder->home,
-                                              slot, NULL, true);
+                                              responder->md, responder->peers,
+                                              slot, true);
             }
         }
     }

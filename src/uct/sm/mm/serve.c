@@ -11,22 +11,28 @@
 /* So much, and then other links and our own transfers get a turn */
 #define UCT_XNS_SERVE_BYTES (256 * 1024)
 
+/* Less is not worth a shuttle. */
+#define UCT_XNS_MIN_TRADE 2048
+
 /* A batch of one link's requests being served */
 typedef struct {
     uct_xns_client_t *client;
+    uct_xns_peers_t *peers;
     uct_xns_home_t *home;
     unsigned slot;
     uct_xns_link_t *link;
     uct_xns_region_t *region; /* Pinned for as long as requests name it */
     uint64_t key;
-    uct_xns_bulk_t *inflow;
+    uct_xns_bulk_t *inflow; /* Once a request has been traded for its data */
     bool by_thread;
     uint32_t answered;
-    size_t unfenced; /* Bytes streamed for the requests since then */
+    bool owes_fence; /* For streaming stores since then */
 
     uct_xns_request_t *shared;
     uct_xns_request_t request; /* A private copy of that */
     uint64_t value;
+    uct_xns_shuttle_t shuttle;
+    bool is_streamed;
 } uct_xns_job_t;
 
 /* Where a put's data is or a get's goes, or NULL if that is out of bounds */
@@ -54,21 +60,42 @@ static void *uct_xns_job_stage(uct_xns_job_t *job)
     }
 }
 
+/* Answer a get in a shuttle, if we get from that peer too. */
+static bool uct_xns_job_trade(uct_xns_job_t *job, const void *memory,
+                              size_t length)
+{
+    if (job->by_thread || (job->request.stage != UCT_XNS_STAGE_POOL) ||
+        (length < UCT_XNS_MIN_TRADE)) {
+        return false;
+    }
+
+    job->inflow = uct_xns_peers_inflow(
+            job->peers,
+            xns_load(&job->home->segment->header.senders[job->slot]));
+    if (job->inflow != NULL) {
+        job->inflow->is_exchange = true;
+        if (length <= UCT_XNS_SHUTTLE_SIZE) {
+            job->shuttle = uct_xns_bulk_trade(job->inflow, memory, length);
+        }
+    }
+
+    return job->shuttle != UCT_XNS_SHUTTLE_NONE;
+}
+
 static void uct_xns_job_hand_over(uct_xns_job_t *job, void *stage,
                                   const void *memory, size_t length)
 {
     xns_handoff_t *handoff = &job->client->handoff;
 
-    if (!xns_handoff_may_bypass(handoff, length, true)) {
-        xns_handoff_copy(handoff, stage, memory, length);
+    if (uct_xns_job_trade(job, memory, length)) {
         return;
     }
 
-    job->unfenced += length;
-    if (job->inflow != NULL) {
-        uct_xns_bulk_receive_beside(job->inflow, stage, memory, length);
-    } else {
+    if (xns_handoff_may_bypass(handoff, length, true)) {
+        job->owes_fence = job->is_streamed = true;
         xns_copy_unfenced(stage, memory, length);
+    } else {
+        xns_handoff_copy(handoff, stage, memory, length);
     }
 }
 
@@ -182,8 +209,10 @@ static uct_xns_result_t uct_xns_job_run(uct_xns_job_t *job, uct_xns_md_t *md)
 
 static void uct_xns_job_fetch(uct_xns_job_t *job, unsigned index)
 {
-    job->shared = &job->link->requests[index];
-    job->value  = 0;
+    job->shared      = &job->link->requests[index];
+    job->value       = 0;
+    job->shuttle     = UCT_XNS_SHUTTLE_NONE;
+    job->is_streamed = false;
 
     /* The claim is apart, as the initiator may clear it at any time. */
     memcpy(&job->request, job->shared,
@@ -196,21 +225,23 @@ static void uct_xns_job_fetch(uct_xns_job_t *job, unsigned index)
 }
 
 /* Answer what has been served. All but the last were plain successes. */
-static void uct_xns_job_answer(uct_xns_job_t *job, uct_xns_result_t result)
+static void uct_xns_job_answer(uct_xns_job_t *job, uct_xns_result_t result,
+                               uct_xns_shuttle_t shuttle)
 {
     uct_xns_response_t *response;
+    bool is_last;
 
-    if (job->unfenced > 0) {
-        job->unfenced = 0;
+    if (job->owes_fence) {
+        job->owes_fence = false;
         xns_streaming_fence();
     }
 
     while (job->answered != job->client->served) {
         response = &job->link->responses[job->answered++ % UCT_XNS_QUEUE_LEN];
+        is_last  = job->answered == job->client->served;
 
-        response->result    = (job->answered == job->client->served)
-                                      ? result
-                                      : UCT_XNS_RESULT_OK;
+        response->result    = is_last ? result : UCT_XNS_RESULT_OK;
+        response->shuttle   = is_last ? shuttle : UCT_XNS_SHUTTLE_NONE;
         response->by_thread = job->by_thread;
         response->value     = job->value;
         xns_store_release(&response->stamp, job->answered); /* RESPONSE */
@@ -218,49 +249,46 @@ static void uct_xns_job_answer(uct_xns_job_t *job, uct_xns_result_t result)
 }
 
 unsigned uct_xns_client_serve(uct_xns_client_t *client, uct_xns_md_t *md,
-                              uct_xns_home_t *home, unsigned slot,
-                              uct_xns_bulk_t *inflow, bool by_thread)
+                              uct_xns_peers_t *peers, unsigned slot,
+                              bool by_thread)
 {
     uct_xns_job_t job = {.client    = client,
-                         .home      = home,
+                         .peers     = peers,
+                         .home      = peers->home,
                          .slot      = slot,
-                         .link      = &home->segment->links[slot],
-                         .inflow    = inflow,
+                         .link      = &peers->home->segment->links[slot],
                          .by_thread = by_thread,
                          .answered  = client->served};
     unsigned count    = 0;
     size_t bytes      = 0;
-    bool streamed     = false;
     uct_xns_result_t result;
 
     while ((count < UCT_XNS_QUEUE_LEN) && (bytes < UCT_XNS_SERVE_BYTES) &&
            uct_xns_client_waits(client, job.link)) {
-        size_t unfenced = job.unfenced;
-
         uct_xns_job_fetch(&job, client->served % UCT_XNS_QUEUE_LEN);
         result = uct_xns_job_run(&job, md);
-        xns_store(&client->served, client->served + 1);
-        streamed |= job.unfenced > 0;
+        if (job.shuttle == UCT_XNS_SHUTTLE_SOON) {
+            break;
+        }
 
         /* A fence takes as long as 8 KB do, so a stream's fragments
          * share one. */
-        if ((result != UCT_XNS_RESULT_OK) || (job.unfenced == unfenced) ||
-            !(job.request.flags & UCT_XNS_REQUEST_QUEUED)) {
-            uct_xns_job_answer(&job, result);
+        xns_store(&client->served, client->served + 1);
+        if (!job.is_streamed || !(job.request.flags & UCT_XNS_REQUEST_QUEUED)) {
+            uct_xns_job_answer(&job, result, job.shuttle);
         }
 
         bytes += job.request.length;
         ++count;
     }
 
-    uct_xns_job_answer(&job, UCT_XNS_RESULT_OK);
+    uct_xns_job_answer(&job, UCT_XNS_RESULT_OK, UCT_XNS_SHUTTLE_NONE);
     xns_store_release(&job.link->ring_ctl.answered, job.answered);
     uct_xns_job_unpin(&job);
 
-    if (inflow != NULL) {
-        inflow->is_exchange = true;
-        /* What comes in meanwhile is best copied beside the next batch. */
-        inflow->is_paced |= streamed && uct_xns_client_waits(client, job.link);
+    /* The next shuttle to come can take the next request's data back. */
+    if (job.shuttle != UCT_XNS_SHUTTLE_NONE) {
+        job.inflow->is_paced = uct_xns_client_waits(client, job.link);
     }
 
     return count;

@@ -5,9 +5,8 @@
 #ifndef UCT_XNS_SERVE_H_
 #define UCT_XNS_SERVE_H_
 
-#include "bulk.h"
-#include "home.h"
 #include "md.h"
+#include "peer.h"
 #include "ucs/arch/cpu.h"
 #include "ucs/arch/handoff.h"
 
@@ -30,11 +29,11 @@ static inline bool uct_xns_client_waits(const uct_xns_client_t *client,
 }
 
 /**
- * Answer a batch of the requests in a claimed slot. Returns how many. The gets
- * of @a inflow, unless that is NULL, may be moved along on the way.
+ * Answer a batch of the requests in a claimed slot. Returns how many. Unless
+ * @a by_thread, our own gets from that peer may be moved along on the way.
  */
 unsigned uct_xns_client_serve(uct_xns_client_t *client, uct_xns_md_t *md,
-                              uct_xns_home_t *home, unsigned slot,
-                              uct_xns_bulk_t *inflow, bool by_thread);
+                              uct_xns_peers_t *peers, unsigned slot,
+                              bool by_thread);
 
 #endif

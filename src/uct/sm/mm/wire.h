@@ -10,10 +10,10 @@
  *
  * An interface's segment:
  *
- *   +--------+------+--------+--------+-- ... --+-----------+
- *   | header | pool | link 0 | link 1 |         | link 1023 |
- *   +--------+------+--------+--------+-- ... --+-----------+
- *    reserved at open  each reserved by the peer that claims it
+ *   +--------+----------+------+--------+--------+-- ... --+-----------+
+ *   | header | shuttles | pool | link 0 | link 1 |         | link 1023 |
+ *   +--------+----------+------+--------+--------+-- ... --+-----------+
+ *         reserved at open       each reserved by the peer that claims it
  */
 
 #ifndef UCT_XNS_WIRE_H_
@@ -25,7 +25,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define UCT_XNS_WIRE_VERSION  2
+#define UCT_XNS_WIRE_VERSION  3
 #define UCT_XNS_SEGMENT_MAGIC 0x746e6d6773736e78ull /* "xnssgmnt" */
 #define UCT_XNS_MEMORY_MAGIC  0x79726f6d656d6e78ull /* "xnmemory" */
 
@@ -38,6 +38,9 @@
 #define UCT_XNS_QUEUE_LEN 64u
 #define UCT_XNS_INLINE    32
 #define UCT_XNS_GRANTS    508
+
+#define UCT_XNS_SHUTTLES     3
+#define UCT_XNS_SHUTTLE_SIZE (64u * 1024)
 
 /* Fields of different writers stand two lines apart: CPUs fetch lines
  * in pairs. */
@@ -90,6 +93,9 @@ typedef struct {
     uint64_t armed; /* While the owner sleeps, which sleep it is; else 0 */
     uint32_t kick UCT_XNS_APART; /* Futex of the owner's responder thread */
     uint64_t senders[UCT_XNS_MAX_LINKS] UCT_XNS_APART; /* Ids; 0 when free */
+    struct {
+        uint64_t guest UCT_XNS_APART; /* Id of the other user; 0 when free */
+    } berths[UCT_XNS_SHUTTLES];
 } uct_xns_header_t;
 
 /** The word that starts a record of the ring, and publishes it. */
@@ -180,7 +186,8 @@ typedef struct {
     uint32_t stamp; /* That of the request; written last */
     uint8_t result;
     uint8_t by_thread; /* The target is not polling: kick it next time */
-    uint16_t reserved;
+    uint8_t shuttle;   /* Has the data in place of the stage, unless it is 0 */
+    uint8_t reserved;
     uint64_t value;
 } uct_xns_response_t;
 
@@ -197,11 +204,16 @@ typedef struct {
 
 typedef struct {
     uct_xns_header_t header;
-    uint8_t pool[UCT_XNS_POOL_SIZE] __attribute__((aligned(UCT_XNS_PAGE)));
+    char shuttles[UCT_XNS_SHUTTLES][UCT_XNS_SHUTTLE_SIZE]
+            __attribute__((aligned(UCT_XNS_PAGE)));
+    uint8_t pool[UCT_XNS_POOL_SIZE];
     uct_xns_link_t links[UCT_XNS_MAX_LINKS];
 } uct_xns_segment_t;
 
-/* The header and the pool */
+/* The header and the shuttles */
+#define UCT_XNS_SEGMENT_HEAD_SIZE offsetof(uct_xns_segment_t, pool)
+
+/* Those and the pool */
 #define UCT_XNS_SEGMENT_BASE_SIZE offsetof(uct_xns_segment_t, links)
 
 /* The byte of the receiver's FIFO that the sender of a link keeps locked */

@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+#include "ucs/sys/compat.h"
+
+#include "shuttle.h"
+
+/* Where a shuttle lies, and what its guest is while this pair uses it */
+typedef struct {
+    char *data;
+    uint64_t *guest;
+    uint64_t id;
+} uct_xns_berth_t;
+
+static uct_xns_berth_t uct_xns_berth(const uct_xns_shuttles_t *shuttles,
+                                     unsigned shuttle)
+{
+    const uct_xns_conn_t *conn = shuttles->conn;
+    bool is_ours               = shuttle <= UCT_XNS_SHUTTLES;
+    unsigned index             = shuttle - 1 - (is_ours ? 0 : UCT_XNS_SHUTTLES);
+    uct_xns_segment_t *segment =
+            is_ours ? conn->home->segment : (uct_xns_segment_t *)conn->header;
+
+    return (uct_xns_berth_t){.data  = segment->shuttles[index],
+                             .guest = &segment->header.berths[index].guest,
+                             .id    = is_ours ? conn->fifo.id : conn->home->id};
+}
+
+char *uct_xns_shuttle_data(const uct_xns_shuttles_t *shuttles,
+                           uct_xns_shuttle_t shuttle)
+{
+    return uct_xns_berth(shuttles, shuttle).data;
+}
+
+static bool uct_xns_berth_take(uct_xns_berth_t berth)
+{
+    /* SHUTTLE */
+    return (xns_load(berth.guest) == 0) &&
+           __sync_bool_compare_and_swap(berth.guest, 0, berth.id);
+}
+
+static bool uct_xns_berth_is_in_use(uct_xns_berth_t berth)
+{
+    return xns_load(berth.guest) == berth.id;
+}
+
+uct_xns_shuttle_t uct_xns_shuttle_claim(uct_xns_shuttles_t *shuttles)
+{
+    unsigned in_use = 0;
+    unsigned shuttle;
+
+    while (shuttles->warm != 0) {
+        shuttle = __builtin_ctz(shuttles->warm);
+        shuttles->warm &= shuttles->warm - 1;
+        if (uct_xns_berth_take(uct_xns_berth(shuttles, shuttle))) {
+            return shuttle;
+        }
+    }
+
+    for (shuttle = 1; shuttle <= UCT_XNS_SHUTTLE_LAST; ++shuttle) {
+        in_use += uct_xns_berth_is_in_use(uct_xns_berth(shuttles, shuttle));
+    }
+
+    /* Beyond that many, the rest are likely warm in the peer's cache. */
+    for (shuttle = 1;
+         (shuttle <= UCT_XNS_SHUTTLE_LAST) && (in_use < UCT_XNS_SHUTTLES);
+         ++shuttle) {
+        if (uct_xns_berth_take(uct_xns_berth(shuttles, shuttle))) {
+            return shuttle;
+        }
+    }
+
+    return (in_use > 0) ? UCT_XNS_SHUTTLE_SOON : UCT_XNS_SHUTTLE_NONE;
+}
+
+void uct_xns_shuttle_free(uct_xns_shuttles_t *shuttles,
+                          uct_xns_shuttle_t shuttle)
+{
+    xns_store_release(uct_xns_berth(shuttles, shuttle).guest, 0); /* SHUTTLE */
+    shuttles->warm |= UCS_BIT(shuttle);
+}
+
+void uct_xns_shuttles_recall(uct_xns_shuttles_t *shuttles)
+{
+    for (unsigned shuttle = 1; shuttle <= UCT_XNS_SHUTTLES; ++shuttle) {
+        /* A peer that lives may still write there, and a forked child does not
+         * know what its parent has yet to read. */
+        if (uct_xns_berth_is_in_use(uct_xns_berth(shuttles, shuttle)) &&
+            !xns_file_is_inherited(&shuttles->conn->fifo) &&
+            !uct_xns_conn_is_alive(shuttles->conn)) {
+            uct_xns_shuttle_free(shuttles, shuttle);
+        }
+    }
+}
