@@ -174,6 +174,11 @@ ucs_status_t uct_xns_ep_am_zcopy(uct_ep_h tl_ep, uint8_t id, const void *header,
         return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_RING);
     }
 
+    /* Our buffer's place in a line is likely that of the receiver's too. */
+    if ((room.in_pool != NULL) && (total <= UCT_XNS_AM_WARM) && (iovcnt > 0)) {
+        room.in_pool -= -(uintptr_t)iov[0].buffer & (UCT_XNS_LINE - 16);
+    }
+
     data = (room.in_pool != NULL) ? room.in_pool : room.in_ring;
     xns_copy(data, header, header_length);
     data += header_length;
