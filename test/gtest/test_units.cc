@@ -225,14 +225,16 @@ TEST(Copy, EachKernelThatTheCpuRuns)
             });
         }
 
-        /* The first swap takes it into the middle, and the second out. */
+        /* Into the middle and out again, with the other side or without */
         check_copies([&](char *to, const char *from, size_t length) {
             const size_t count = length / XNS_COPY_BLOCK,
                          done  = count * XNS_COPY_BLOCK;
             std::string middle(done, '\0');
 
-            kernel.swap(to, middle.data(), from, count);
-            kernel.swap(to, middle.data(), middle.data(), count);
+            kernel.swap((length % 2) ? to : nullptr, middle.data(), from,
+                        count);
+            kernel.swap(to, middle.data(), (length % 3) ? from : nullptr,
+                        count);
             memcpy(to + done, from + done, length - done);
         });
     }

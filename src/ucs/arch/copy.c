@@ -70,18 +70,17 @@ void xns_copy_swap(char *in, size_t in_length, char *shared, const char *out,
 
     swap(in, shared, out, count);
 
-    /* A side that has no more takes part with the shared buffer itself. */
-    count = (in_length - both) / XNS_COPY_BLOCK;
-    done  = both + (count * XNS_COPY_BLOCK);
     if (in_length > both) {
-        swap(in + both, shared + both, shared + both, count);
+        count = (in_length - both) / XNS_COPY_BLOCK;
+        done  = both + (count * XNS_COPY_BLOCK);
+        swap(in + both, shared + both, NULL, count);
         memcpy(in + done, shared + done, in_length - done);
     }
 
-    count = (out_length - both) / XNS_COPY_BLOCK;
-    done  = both + (count * XNS_COPY_BLOCK);
     if (out_length > both) {
-        swap(shared + both, shared + both, out + both, count);
+        count = (out_length - both) / XNS_COPY_BLOCK;
+        done  = both + (count * XNS_COPY_BLOCK);
+        swap(NULL, shared + both, out + both, count);
         memcpy(shared + done, out + done, out_length - done);
     }
 }

@@ -21,7 +21,10 @@
 /** Copy whole blocks to a destination that is aligned to one. */
 typedef void (*xns_copy_blocks_t)(char *dst, const char *src, size_t count);
 
-/** Copy whole blocks from @a shared to @a in, and from @a out to @a shared. */
+/**
+ * Copy whole blocks from @a shared to @a in, and from @a out to @a shared.
+ * Either may be NULL; without @a out, what @a shared held is spoilt.
+ */
 typedef void (*xns_swap_blocks_t)(char *in, char *shared, const char *out,
                                   size_t count);
 

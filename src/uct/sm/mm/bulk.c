@@ -11,7 +11,8 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#define UCT_XNS_MAX_FRAGMENT (128 * 1024ul)
+#define UCT_XNS_MAX_FRAGMENT          (256 * 1024ul)
+#define UCT_XNS_MIN_EXCHANGE_FRAGMENT (32 * 1024ul)
 
 /* One peer leaves some of the pool to the others. */
 #define UCT_XNS_WINDOW (UCT_XNS_POOL_SIZE * 3 / 4)
@@ -87,23 +88,23 @@ static char *uct_xns_fragment_buffer(const uct_xns_fragment_t *fragment)
 /*
  * A lone transfer is cut finer, so that the second copy starts early. Each
  * fragment costs about a page's time, so the best size is sqrt(length * page).
- * In an exchange neither core waits: it is enough that a shuttle goes back.
+ * In an exchange neither core waits, and a fragment should fit a shuttle.
  */
 static size_t uct_xns_bulk_fragment_size(const uct_xns_bulk_t *bulk,
                                          const uct_xns_op_t *op)
 {
     unsigned log2_pages = 63 - __builtin_clzl((op->length / UCT_XNS_PAGE) | 1);
-    bool is_exchange    = bulk->is_exchange || bulk->was_exchange;
-    size_t size = is_exchange ? UCT_XNS_SHUTTLE_SIZE : UCT_XNS_MAX_FRAGMENT;
+    size_t size         = (bulk->outstanding > 1)
+                                  ? UCT_XNS_MAX_FRAGMENT
+                                  : ((size_t)UCT_XNS_PAGE << (log2_pages / 2));
 
-    if (bulk->outstanding == 1) {
-        size = xns_min(
-                size, is_exchange
-                              ? xns_align_up((op->length + 1) / 2, UCT_XNS_PAGE)
-                              : ((size_t)UCT_XNS_PAGE << (log2_pages / 2)));
+    if (bulk->is_exchange || bulk->was_exchange) {
+        size = xns_min(xns_max(size, UCT_XNS_MIN_EXCHANGE_FRAGMENT),
+                       UCT_XNS_SHUTTLE_SIZE);
     }
 
-    return xns_min(size, op->length - op->offset);
+    return xns_min(xns_min(size, UCT_XNS_MAX_FRAGMENT),
+                   op->length - op->offset);
 }
 
 static bool uct_xns_bulk_stage(uct_xns_bulk_t *bulk,
