@@ -203,10 +203,10 @@ void xns_jobdir_remove_unused(void)
     globfree(&found);
 }
 
-static void xns_janitor(int end_fd, int lock_fd, const char *shared_dir)
+static void xns_janitor(int end_fd, int lock_fd, const char *job_dir,
+                        const char *shared_dir)
 {
-    g_autofree char *own = xns_jobdir_path();
-    struct pollfd end    = {end_fd, POLLIN, 0};
+    struct pollfd end = {end_fd, POLLIN, 0};
     sigset_t all;
     xns_dir_t dir;
 
@@ -228,7 +228,7 @@ static void xns_janitor(int end_fd, int lock_fd, const char *shared_dir)
 
     /* The processes of a rank that was killed take a moment to go. */
     close(lock_fd);
-    for (int i = 0; (i < XNS_JANITOR_TRIES) && xns_jobdir_try_remove(own);
+    for (int i = 0; (i < XNS_JANITOR_TRIES) && xns_jobdir_try_remove(job_dir);
          ++i) {
         g_usleep(G_USEC_PER_SEC / XNS_JANITOR_TRIES);
     }
@@ -238,7 +238,7 @@ static void xns_janitor(int end_fd, int lock_fd, const char *shared_dir)
 }
 
 void xns_jobdir_start_janitor(int end_fd, int lifeline, int lock_fd,
-                              const char *shared_dir)
+                              const char *job_dir, const char *shared_dir)
 {
     pid_t pid = fork();
 
@@ -248,7 +248,7 @@ void xns_jobdir_start_janitor(int end_fd, int lifeline, int lock_fd,
         setsid();
         if (fork() == 0) {
             close(lifeline);
-            xns_janitor(end_fd, lock_fd, shared_dir);
+            xns_janitor(end_fd, lock_fd, job_dir, shared_dir);
         }
         _exit(0);
     }

@@ -29,6 +29,6 @@ void xns_jobdir_remove_unused(void);
  * not keep @a lifeline.
  */
 void xns_jobdir_start_janitor(int end_fd, int lifeline, int lock_fd,
-                              const char *shared_dir);
+                              const char *job_dir, const char *shared_dir);
 
 #endif

@@ -336,7 +336,7 @@ static _Noreturn void xns_run_start(const xns_run_t *run, char **argv)
     }
 
     xns_jobdir_start_janitor(ends[0], ends[1], xns_run_make_dirs(run),
-                             run->shared_dir);
+                             run->job_dir, run->shared_dir);
     if (run->socket_path == NULL) {
         xns_exec(argv);
     }

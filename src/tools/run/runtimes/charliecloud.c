@@ -6,6 +6,9 @@
 
 #include <unistd.h>
 
+/* It holds for all the variables that follow. */
+#define XNS_NO_EXPAND "--env-no-expand"
+
 /* ch-run has no read-only mounts, and mounts the host's /dev by itself. */
 static void xns_charliecloud_bind(xns_container_t *container,
                                   const char *source, const char *target,
@@ -23,7 +26,10 @@ static void xns_charliecloud_forward(xns_container_t *container,
 {
     if (xns_container_names(container, "--unset-env", "*") &&
         !xns_container_names(container, "--set-env", name)) {
-        xns_container_add(container, "--env-no-expand");
+        if (!g_ptr_array_find_with_equal_func(container->options, XNS_NO_EXPAND,
+                                              g_str_equal, NULL)) {
+            xns_container_add(container, XNS_NO_EXPAND);
+        }
         xns_container_add(container, "--set-env=%s='%s'", name, value);
     }
 }

@@ -23,7 +23,6 @@ int uct_xns_rx_init(uct_xns_rx_t *rx, const uct_host_am_handler_t *handlers,
                     xns_error_t *error)
 {
     rx->inbox = (uct_xns_inbox_t){.handlers = handlers, .home = peers->home};
-    rx->home  = peers->home;
     return uct_xns_responder_start(&rx->responder, md, peers, error);
 }
 
@@ -75,7 +74,7 @@ static uct_xns_inlink_t *uct_xns_rx_inlink(uct_xns_rx_t *rx, unsigned slot)
         return inlink;
     }
 
-    if ((xns_load(&rx->home->segment->header.senders[slot]) == 0) ||
+    if ((xns_load(&rx->inbox.home->segment->header.senders[slot]) == 0) ||
         ((link = uct_xns_responder_adopt(&rx->responder, slot)) == NULL)) {
         return NULL;
     }
@@ -84,13 +83,13 @@ static uct_xns_inlink_t *uct_xns_rx_inlink(uct_xns_rx_t *rx, unsigned slot)
             .ring.link = link, .slot = slot, .is_news = true};
     rx->slot_limit = xns_max(rx->slot_limit, slot + 1);
     ++rx->inbox.news;
-    uct_xns_home_map_pool(rx->home, slot);
+    uct_xns_home_map_pool(rx->inbox.home, slot);
     return inlink;
 }
 
 static void uct_xns_inlink_warm(uct_xns_rx_t *rx, uct_xns_inlink_t *inlink)
 {
-    uct_xns_header_t *header = &rx->home->segment->header;
+    uct_xns_header_t *header = &rx->inbox.home->segment->header;
 
     if (inlink->waking != (uint32_t)rx->sleeps) {
         inlink->waking = rx->sleeps;
@@ -103,7 +102,8 @@ static void uct_xns_inlink_warm(uct_xns_rx_t *rx, uct_xns_inlink_t *inlink)
     }
 
     /* A hot link wakes nobody, so a thread that sleeps must arm again. */
-    uct_xns_bell_wake(header, rx->home->fifo.fd, xns_load(&header->armed));
+    uct_xns_bell_wake(header, rx->inbox.home->fifo.fd,
+                      xns_load(&header->armed));
 
     inlink->hot              = true;
     inlink->heat             = UCT_XNS_COOL_TICKS;
@@ -116,7 +116,7 @@ static unsigned __attribute__((noinline))
 uct_xns_rx_answer_bell(uct_xns_rx_t *rx, bool deliver)
 {
     uint64_t classes =
-            rx->backlog | uct_xns_bell_take(&rx->home->segment->header);
+            rx->backlog | uct_xns_bell_take(&rx->inbox.home->segment->header);
     unsigned count = 0;
     uct_xns_inlink_t *inlink;
 
@@ -157,7 +157,8 @@ unsigned uct_xns_rx_progress(uct_xns_rx_t *rx)
         }
     }
 
-    if (xns_unlikely(rx->backlog | xns_load(&rx->home->segment->header.bell))) {
+    if (xns_unlikely(rx->backlog |
+                     xns_load(&rx->inbox.home->segment->header.bell))) {
         total += uct_xns_rx_answer_bell(rx, true);
     }
 
@@ -166,7 +167,7 @@ unsigned uct_xns_rx_progress(uct_xns_rx_t *rx)
 
 unsigned uct_xns_rx_drain(uct_xns_rx_t *rx, uint64_t id)
 {
-    const uct_xns_header_t *header = &rx->home->segment->header;
+    const uct_xns_header_t *header = &rx->inbox.home->segment->header;
     unsigned total                 = 0;
     uct_xns_inlink_t *inlink;
 
@@ -219,7 +220,7 @@ void uct_xns_rx_tick(uct_xns_rx_t *rx)
 
 static void uct_xns_inlink_reap(uct_xns_rx_t *rx, uct_xns_inlink_t *inlink)
 {
-    bool alive = uct_xns_home_sender_is_alive(rx->home, inlink->slot);
+    bool alive = uct_xns_home_sender_is_alive(rx->inbox.home, inlink->slot);
 
     if (inlink->hot && !alive) {
         inlink->heat = 0;
@@ -262,7 +263,7 @@ void uct_xns_rx_tell_news(uct_xns_rx_t *rx,
 
         if (inlink->is_news && (inlink->ring.link != NULL)) {
             inlink->is_news = false;
-            tell(arg, xns_load(&rx->home->segment->header.senders[slot]),
+            tell(arg, xns_load(&rx->inbox.home->segment->header.senders[slot]),
                  inlink->broken);
         }
     }
@@ -285,7 +286,7 @@ bool uct_xns_rx_has_work(uct_xns_rx_t *rx)
 bool uct_xns_rx_arm(uct_xns_rx_t *rx)
 {
     uct_xns_rx_cool(rx, UCT_XNS_COOL_TICKS);
-    uct_xns_bell_arm(&rx->home->segment->header, rx->home->fifo.fd,
+    uct_xns_bell_arm(&rx->inbox.home->segment->header, rx->inbox.home->fifo.fd,
                      ++rx->sleeps);
     return !uct_xns_rx_has_work(rx);
 }

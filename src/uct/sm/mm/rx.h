@@ -19,7 +19,6 @@
 
 typedef struct {
     uct_xns_inbox_t inbox;
-    uct_xns_home_t *home;
     uint64_t backlog; /* Classes to visit though they have not rung */
     unsigned hot_count;
     uct_xns_inlink_t *hot[UCT_XNS_MAX_HOT];

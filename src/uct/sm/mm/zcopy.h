@@ -17,9 +17,7 @@ typedef struct {
     uct_completion_t *comp;
 } uct_xns_transfer_t;
 
-/** Start the operation for a transfer by the pipeline; NULL if there is no
- * room.
- */
+/** Start the operation for a transfer by the pipeline; NULL without room. */
 uct_xns_op_t *uct_xns_transfer_new_op(uct_xns_ep_t *ep,
                                       const uct_xns_transfer_t *transfer);
 
