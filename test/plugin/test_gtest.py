@@ -25,14 +25,16 @@ WITHOUT_PLUGIN = "Stock.*"
 SINCE_1_16 = ("Memory.KeysCompare", "Addresses.EndpointIsConnectedToItsPeerOnly")
 
 #: Where threads meet, in tests that do not fork: TSan cannot follow a fork.
-THREADED = "Threads.*:Rma.*:Keys.*:Flush.*:Reentrancy.*:MidJob.Wiped*"
+THREADED = "Threads.*:Rma.*:Keys.*:Exchange.*:Flush.*:Reentrancy.*:MidJob.Wiped*"
 
 
 def gtest(pattern, preload=(paths.PLUGIN,), release=builds.DISTRIBUTION, **settings):
     env = {name: os.environ[name] for name in os.environ if "XNS_TEST_" in name}
+    # Those variables stretch the campaigns, to any length.
+    timeout = None if env else 600
     env |= {"LD_PRELOAD": " ".join(map(str, preload)), **builds.ucx_env(release)}
     output = builds.run(
-        [GTEST, f"--gtest_filter={pattern}", "--gtest_brief=1"], env | settings, None
+        [GTEST, f"--gtest_filter={pattern}", "--gtest_brief=1"], env | settings, timeout
     )
     print(output)
     assert re.search(r"PASSED  \] [1-9]", output)
