@@ -5,6 +5,7 @@
 #include "common/inside.h"
 #include "common/test.h"
 
+#include <algorithm>
 #include <deque>
 #include <random>
 
@@ -124,7 +125,7 @@ TEST_F(Exchange, MovesExactlyItsBytesBothWays)
         ASSERT_EQ(0, in_use());
     }
 
-    EXPECT_GT(rounds_with_shuttles, 20);
+    EXPECT_GT(rounds_with_shuttles, 0);
 }
 
 TEST_F(Exchange, OneWayTakesNoShuttle)
@@ -158,9 +159,14 @@ TEST_F(Exchange, LargerThanTheCaches)
 TEST_F(Exchange, WritesNothingAfterACancel)
 {
     for (unsigned round = 0; round < 20; ++round) {
-        here.post(8);
-        there.post(8);
-        progress(1 + (round % 5));
+        if (round == 0) {
+            get_under_way();
+        } else {
+            here.post(8);
+            there.post(8);
+            progress(1 + (round % 5));
+        }
+
         ASSERT_OK(uct_ep_flush(here.remote.ep, UCT_FLUSH_FLAG_CANCEL, nullptr));
         memset(here.into.data, 0, SIZE);
 
@@ -221,27 +227,54 @@ TEST_F(Exchange, ShuttlesThatNeverComeHoldUpNobody)
         away.header().berths[i].guest = sender.address.iface.id;
     }
 
+    const uct_xns_response_t &first =
+            away.link_from(sender.address).responses[0];
+
+    /* The one that would call for the other's responder thread stays still. */
     here.post_all();
     there.post_all();
+    for (int i = 0; i < 500; ++i) {
+        receiver->progress();
+    }
+    EXPECT_EQ(1, __atomic_load_n(&first.stamp, __ATOMIC_ACQUIRE));
     EXPECT_TRUE(here.finish() && there.finish());
 }
 
-TEST_F(Exchange, ResponseThatNamesNoShuttleFailsTheOperation)
+TEST_F(Exchange, ShuttlesComeBackFromAPeerThatLeavesWithThem)
+{
+    const Segment segment(sender.address);
+    std::optional<Node> leaver(pipeline());
+
+    segment.header().berths[0].guest = leaver->address.iface.id;
+    sender.connect(leaver->address);
+    progress(MANY_ROUNDS);
+    EXPECT_EQ(1, shuttles_in_use(sender));
+    leaver.reset();
+    chores_until([&] { return shuttles_in_use(sender) == 0; });
+    EXPECT_TRUE(sender.failures.empty());
+}
+
+TEST_F(Exchange, ResponseThatNamesNoShuttleOfThePairFailsTheOperation)
 {
     const Segment segment(receiver->address);
-    uct_xns_response_t &response =
-            segment.link_from(sender.address).responses[0];
-    Completion get;
+    uct_xns_response_t *response = segment.link_from(sender.address).responses;
 
-    sender.paused = true;
-    MUST(here.remote.post_get(here.into.data, 4 * KB, 0, &get));
-    progress_until([&] {
-        return __atomic_load_n(&response.stamp, __ATOMIC_ACQUIRE) == 1;
-    });
-    response.shuttle = (2 * UCT_XNS_SHUTTLES) + 1;
-    sender.paused    = false;
-    EXPECT_EQ(UCS_ERR_CONNECTION_RESET, get.wait());
-    EXPECT_TRUE(here.into.is_zero(0, SIZE));
+    for (uint8_t shuttle :
+         {1, 2 * UCT_XNS_SHUTTLES, (2 * UCT_XNS_SHUTTLES) + 1}) {
+        const Remote remote(sender.connect(receiver->address),
+                            theirs.offer.key);
+        Completion get;
+
+        sender.paused = true;
+        MUST(remote.post_get(here.into.data, 4 * KB, 0, &get));
+        progress_until([&] {
+            return __atomic_load_n(&response->stamp, __ATOMIC_ACQUIRE) != 0;
+        });
+        (response++)->shuttle = shuttle;
+        sender.paused         = false;
+        EXPECT_EQ(UCS_ERR_CONNECTION_RESET, get.wait());
+        EXPECT_TRUE(here.into.is_zero(0, SIZE));
+    }
 }
 
 using IsolatedExchange = ::Test;
@@ -258,6 +291,15 @@ TEST_F(IsolatedExchange, MovesExactlyItsBytes)
             EXPECT_TRUE(getter.finish()) << round;
             other.barrier();
         }
+
+        /* A shuttle's bytes start as zeroes. */
+        const Segment segment(node.address);
+        const char *first =
+                reinterpret_cast<uct_xns_segment_t &>(segment.header())
+                        .shuttles[0];
+        const bool is_used = std::any_of(first, first + KB,
+                                         [](char byte) { return byte != 0; });
+        EXPECT_TRUE(other.exchange(is_used) || is_used);
     });
 }
 

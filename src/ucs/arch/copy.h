@@ -48,7 +48,7 @@ extern const xns_copy_kernel_t *const xns_copy_kernels[];
 /** Choose the best kernel that the CPU runs. Until then, plain C is used. */
 void xns_copy_init(void);
 
-/** Copy any range with @a blocks, one of a kernel's two functions. */
+/** Copy any range with @a blocks, a kernel's cached or streaming copy. */
 void xns_copy_with(xns_copy_blocks_t blocks, void *dst, const void *src,
                    size_t length);
 
@@ -59,8 +59,9 @@ void xns_copy_unfenced(void *dst, const void *src, size_t length);
 
 /**
  * Empty the start of @a shared into @a in, and refill it from @a out. Either
- * length may be 0. Each line of @a shared is read and then written, so that it
- * comes from the other core once, and leaves no copy behind to be taken back.
+ * length may be 0. Each line of @a shared is read and then written, even if it
+ * is only emptied, so that it comes from the other core once, and leaves no
+ * copy behind to be taken back.
  */
 void xns_copy_swap(char *in, size_t in_length, char *shared, const char *out,
                    size_t out_length);

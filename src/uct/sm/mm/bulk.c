@@ -296,6 +296,7 @@ static size_t uct_xns_bulk_receive(uct_xns_bulk_t *bulk,
     uct_xns_op_t *op = fragment->op;
     uint64_t value   = response->value;
 
+    /* A shuttle that was in order would not have come this way. */
     if ((response->result != UCT_XNS_RESULT_OK) || (response->shuttle != 0)) {
         op->issuer->status = (response->result != UCT_XNS_RESULT_OK)
                                      ? UCS_ERR_INVALID_ADDR
@@ -349,14 +350,15 @@ uct_xns_bulk_arrival(uct_xns_bulk_t *bulk, const uct_xns_response_t *response)
 {
     unsigned theirs = (response != NULL) ? xns_load(&response->shuttle) : 0;
 
-    return ((theirs != UCT_XNS_SHUTTLE_NONE) &&
-            (theirs <= UCT_XNS_SHUTTLE_LAST) &&
-            (response->result == UCT_XNS_RESULT_OK) &&
-            uct_xns_bulk_is_getting(bulk) &&
-            (uct_xns_bulk_fragment(bulk, bulk->answered)->length <=
-             UCT_XNS_SHUTTLE_SIZE))
-                   ? uct_xns_shuttle_from_peer(theirs)
-                   : UCT_XNS_SHUTTLE_NONE;
+    if ((theirs == UCT_XNS_SHUTTLE_NONE) ||
+        (response->result != UCT_XNS_RESULT_OK) ||
+        !uct_xns_bulk_is_getting(bulk) ||
+        (uct_xns_bulk_fragment(bulk, bulk->answered)->length >
+         UCT_XNS_SHUTTLE_SIZE)) {
+        return UCT_XNS_SHUTTLE_NONE;
+    }
+
+    return uct_xns_shuttle_accept(&bulk->shuttles, theirs);
 }
 
 /* Empty that shuttle, and refill it with @a data. */

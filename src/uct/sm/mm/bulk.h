@@ -6,8 +6,9 @@
  * Operations are cut into requests of one fragment each, which the target
  * answers in order and keeps nothing of. Fragments pass through the initiator's
  * pool, or through the link's one bounce page when the pool is full or not yet
- * mapped, so no peer can hold up another. The target never touches the
- * initiator's private buffers, so an operation can be cancelled at any time.
+ * mapped, so no peer can hold up another; a get's may come in a shuttle
+ * instead. The target never touches the initiator's private buffers, so an
+ * operation can be cancelled at any time.
  */
 
 #ifndef UCT_XNS_BULK_H_

@@ -170,6 +170,9 @@ static void uct_xns_peers_free_dead(uct_xns_peers_t *peers, unsigned count,
             !uct_xns_conn_is_alive(&peer->conn)) {
             uct_xns_peer_free(peer);
         } else {
+            if (!peer->is_stranger && uct_xns_bulk_is_idle(&peer->bulk)) {
+                uct_xns_shuttles_recall(&peer->bulk.shuttles);
+            }
             ucs_list_del(&peer->list);
             ucs_list_add_tail(&kept, &peer->list);
             --count;

@@ -23,7 +23,7 @@ typedef struct {
     uct_xns_link_t *link;
     uct_xns_region_t *region; /* Pinned for as long as requests name it */
     uint64_t key;
-    uct_xns_bulk_t *inflow; /* Once a request has been traded for its data */
+    uct_xns_bulk_t *inflow; /* Our gets from this peer, if any were found */
     bool by_thread;
     uint32_t answered;
     bool owes_fence; /* For streaming stores since then */
@@ -271,9 +271,10 @@ unsigned uct_xns_client_serve(uct_xns_client_t *client, uct_xns_md_t *md,
             break;
         }
 
+        xns_store(&client->served, client->served + 1);
+
         /* A fence takes as long as 8 KB do, so a stream's fragments
          * share one. */
-        xns_store(&client->served, client->served + 1);
         if (!job.is_streamed || !(job.request.flags & UCT_XNS_REQUEST_QUEUED)) {
             uct_xns_job_answer(&job, result, job.shuttle);
         }

@@ -5,6 +5,9 @@
 
 #include "shuttle.h"
 
+/* Far longer than a peer that makes progress takes to send one back */
+#define UCT_XNS_SHUTTLE_WAITS 256
+
 /* Where a shuttle lies, and what its guest is while this pair uses it */
 typedef struct {
     char *data;
@@ -44,6 +47,21 @@ static bool uct_xns_berth_is_in_use(uct_xns_berth_t berth)
     return xns_load(berth.guest) == berth.id;
 }
 
+uct_xns_shuttle_t uct_xns_shuttle_accept(uct_xns_shuttles_t *shuttles,
+                                         unsigned theirs)
+{
+    unsigned ours = (theirs > UCT_XNS_SHUTTLES) ? (theirs - UCT_XNS_SHUTTLES)
+                                                : (theirs + UCT_XNS_SHUTTLES);
+
+    if ((theirs > UCT_XNS_SHUTTLE_LAST) ||
+        !uct_xns_berth_is_in_use(uct_xns_berth(shuttles, ours))) {
+        return UCT_XNS_SHUTTLE_NONE;
+    }
+
+    shuttles->waits = 0;
+    return ours;
+}
+
 uct_xns_shuttle_t uct_xns_shuttle_claim(uct_xns_shuttles_t *shuttles)
 {
     unsigned in_use = 0;
@@ -70,7 +88,12 @@ uct_xns_shuttle_t uct_xns_shuttle_claim(uct_xns_shuttles_t *shuttles)
         }
     }
 
-    return (in_use > 0) ? UCT_XNS_SHUTTLE_SOON : UCT_XNS_SHUTTLE_NONE;
+    if ((in_use == 0) || (shuttles->waits == UCT_XNS_SHUTTLE_WAITS)) {
+        return UCT_XNS_SHUTTLE_NONE;
+    }
+
+    ++shuttles->waits;
+    return UCT_XNS_SHUTTLE_SOON;
 }
 
 void uct_xns_shuttle_free(uct_xns_shuttles_t *shuttles,

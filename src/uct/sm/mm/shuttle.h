@@ -9,7 +9,7 @@
  *
  * Each segment has a few, which either side of a pair may claim. One then
  * belongs to whoever a response last gave it to, and that side passes it on or
- * frees it. Nobody has to have one: the request's own stage always serves.
+ * frees it. Nobody waits long for one: the request's own stage serves too.
  */
 
 #ifndef UCT_XNS_SHUTTLE_H_
@@ -27,15 +27,15 @@ typedef enum {
 typedef struct {
     uct_xns_conn_t *conn;
     unsigned warm; /* Bits of those that we have freed: they are in our cache */
+    unsigned waits; /* Claims put off since one last came */
 } uct_xns_shuttles_t;
 
-/** Our number for the shuttle that the peer calls @a theirs. */
-static inline uct_xns_shuttle_t uct_xns_shuttle_from_peer(unsigned theirs)
-{
-    return (uct_xns_shuttle_t)((theirs > UCT_XNS_SHUTTLES)
-                                       ? (theirs - UCT_XNS_SHUTTLES)
-                                       : (theirs + UCT_XNS_SHUTTLES));
-}
+/**
+ * Our number for the shuttle that the peer has sent as @a theirs, or
+ * UCT_XNS_SHUTTLE_NONE if this pair uses no such one.
+ */
+uct_xns_shuttle_t uct_xns_shuttle_accept(uct_xns_shuttles_t *shuttles,
+                                         unsigned theirs);
 
 char *uct_xns_shuttle_data(const uct_xns_shuttles_t *shuttles,
                            uct_xns_shuttle_t shuttle);
@@ -46,7 +46,10 @@ uct_xns_shuttle_t uct_xns_shuttle_claim(uct_xns_shuttles_t *shuttles);
 void uct_xns_shuttle_free(uct_xns_shuttles_t *shuttles,
                           uct_xns_shuttle_t shuttle);
 
-/** If the peer has gone, free those of ours that the pair has left in use. */
+/**
+ * If the peer has gone, free those of ours that the pair has left in use. No
+ * response of its may be still to take.
+ */
 void uct_xns_shuttles_recall(uct_xns_shuttles_t *shuttles);
 
 #endif
