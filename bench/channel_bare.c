@@ -16,6 +16,7 @@
 #define MAX_CHUNK   (64ul * 1024)
 #define HUGE_SIZE   (12ul << 20)
 #define MAPPED_SIZE (4ul << 20)
+#define TRADED      3
 
 typedef struct {
     struct {
@@ -41,6 +42,10 @@ typedef struct {
 
 static struct {
     ring_t rings[2];
+    struct {
+        uint64_t done __attribute__((aligned(128)));
+        char buffers[TRADED][MAX_CHUNK] __attribute__((aligned(4096)));
+    } traders[2];
     char from[MAPPED_SIZE];
     char to[MAPPED_SIZE];
 } * shared;
@@ -183,4 +188,27 @@ static unsigned halves(const bench_row_t *row)
     return 1;
 }
 
-const bench_pattern_t channel_patterns[] = {{"halves", halves}, {NULL, NULL}};
+/* Both ways, in buffers that each core empties, refills and sends back */
+static unsigned trade(const bench_row_t *row)
+{
+    static uint64_t turn;
+    size_t length;
+
+    for (size_t at = 0; at < row->size; at += length) {
+        while (xns_load_acquire(&shared->traders[!bench_rank].done) + TRADED <=
+               turn) {
+        }
+
+        length = xns_min(MAX_CHUNK, row->size - at);
+        xns_copy_swap(row->rx + at, length,
+                      shared->traders[(turn / TRADED + bench_rank) % 2]
+                              .buffers[turn % TRADED],
+                      row->tx + at, length);
+        xns_store_release(&shared->traders[bench_rank].done, ++turn);
+    }
+
+    return 2;
+}
+
+const bench_pattern_t channel_patterns[] = {
+        {"halves", halves}, {"trade", trade}, {NULL, NULL}};

@@ -37,7 +37,9 @@ class Contender:
     env: Mapping[str, str] = field(default_factory=dict)
     #: Runs this pattern, whatever the row's.
     pattern: str | None = None
-    max_size: int = 64 * MB
+    #: Runs only the rows of this pattern.
+    only: str | None = None
+    sizes: range = range(64 * MB + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +74,10 @@ _BTL_SM = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,sm"}
 
 
 def runs(contender: Contender, row: Row) -> bool:
-    return row.size <= contender.max_size and (
-        contender.channel == "mpi" or row.pattern not in _MPI_PATTERNS
+    return (
+        row.size in contender.sizes
+        and contender.only in (None, row.pattern)
+        and (contender.channel == "mpi" or row.pattern not in _MPI_PATTERNS)
     )
 
 
@@ -134,9 +138,17 @@ GROUPS = [
                 stack=OMPI5,
                 isolated=True,
                 env=STOCK_UCX | {"OMPI_MCA_btl": "self"},
-                max_size=MB,
+                sizes=range(MB + 1),
             ),
             *_limits(),
+            Contender(
+                "bare trade",
+                Role.LIMIT,
+                "bare",
+                pattern="trade",
+                only="twoway",
+                sizes=range(10 * KB, 64 * MB + 1),
+            ),
         ],
     ),
     _older(OMPI4),

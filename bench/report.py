@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from measure import PLACEMENTS, Samples
-from plan import KB, MB, Group, Role, Row
+from plan import KB, MB, Group, Role, Row, runs
 from tabulate import tabulate  # type: ignore
 
 #: With fewer, one disturbed sample would be the median.
@@ -51,8 +51,12 @@ class Result:
         return len(self.samples[row, self.group.contenders[0].name, self.placement])
 
     def best(self, row: Row, role: Role) -> float | None:
-        """None unless all contenders in the role have a figure."""
-        times = [self.ns(row, c.name) for c in self.group.contenders if c.role is role]
+        """None unless all contenders in the role that run the row have a figure."""
+        times = [
+            self.ns(row, c.name)
+            for c in self.group.contenders
+            if c.role is role and runs(c, row)
+        ]
         known = [time for time in times if time is not None]
         return min(known) if known and len(known) == len(times) else None
 
