@@ -4,6 +4,7 @@
 
 #include "common/inside.h"
 #include "common/test.h"
+#include "ucs/arch/cpu.h"
 
 #include <algorithm>
 #include <deque>
@@ -81,7 +82,7 @@ static unsigned shuttles_in_use(const Node &node)
     unsigned count = 0;
 
     for (const auto &berth : segment.header().berths) {
-        count += __atomic_load_n(&berth.guest, __ATOMIC_RELAXED) != 0;
+        count += xns_load(&berth.guest) != 0;
     }
 
     return count;
@@ -100,6 +101,12 @@ protected:
         return shuttles_in_use(sender) + shuttles_in_use(*receiver);
     }
 
+    void stream_both_ways()
+    {
+        prefer_streaming(here.remote.ep, receiver->iface());
+        prefer_streaming(there.remote.ep, sender.iface());
+    }
+
     void get_under_way()
     {
         here.post_all();
@@ -116,7 +123,7 @@ TEST_F(Exchange, MovesExactlyItsBytesBothWays)
     unsigned rounds_with_shuttles = 0;
 
     for (unsigned round = 0; round < 40; ++round) {
-        prefer_streaming(here.remote.ep, receiver->iface());
+        stream_both_ways();
         here.post(1 << (round % 6));
         there.post(1 << (round % 5));
         progress();
@@ -159,6 +166,7 @@ TEST_F(Exchange, LargerThanTheCaches)
 TEST_F(Exchange, WritesNothingAfterACancel)
 {
     for (unsigned round = 0; round < 20; ++round) {
+        stream_both_ways();
         if (round == 0) {
             get_under_way();
         } else {
@@ -236,7 +244,7 @@ TEST_F(Exchange, ShuttlesThatNeverComeHoldUpNobody)
     for (int i = 0; i < 500; ++i) {
         receiver->progress();
     }
-    EXPECT_EQ(1, __atomic_load_n(&first.stamp, __ATOMIC_ACQUIRE));
+    EXPECT_EQ(1, xns_load_acquire(&first.stamp));
     EXPECT_TRUE(here.finish() && there.finish());
 }
 
@@ -267,9 +275,7 @@ TEST_F(Exchange, ResponseThatNamesNoShuttleOfThePairFailsTheOperation)
 
         sender.paused = true;
         MUST(remote.post_get(here.into.data, 4 * KB, 0, &get));
-        progress_until([&] {
-            return __atomic_load_n(&response->stamp, __ATOMIC_ACQUIRE) != 0;
-        });
+        progress_until([&] { return xns_load_acquire(&response->stamp) != 0; });
         (response++)->shuttle = shuttle;
         sender.paused         = false;
         EXPECT_EQ(UCS_ERR_CONNECTION_RESET, get.wait());
@@ -277,23 +283,33 @@ TEST_F(Exchange, ResponseThatNamesNoShuttleOfThePairFailsTheOperation)
     }
 }
 
+/** One of two processes that get from each other. */
+struct Rank {
+    Rank(int rank, Channel &other)
+        : source(node, rank), getter(node, other.exchange(source.offer), !rank)
+    {
+    }
+
+    Node node;
+    const Source source;
+    Getter getter;
+};
+
 using IsolatedExchange = ::Test;
 
 TEST_F(IsolatedExchange, MovesExactlyItsBytes)
 {
     in_two_children(ISOLATED, [](int rank, Channel &other) {
-        Node node;
-        const Source source(node, rank);
-        Getter getter(node, other.exchange(source.offer), !rank);
+        Rank self(rank, other);
 
         for (unsigned round = 0; round < 200; ++round) {
-            getter.post(1 << (round % 6));
-            EXPECT_TRUE(getter.finish()) << round;
+            self.getter.post(1 << (round % 6));
+            EXPECT_TRUE(self.getter.finish()) << round;
             other.barrier();
         }
 
         /* A shuttle's bytes start as zeroes. */
-        const Segment segment(node.address);
+        const Segment segment(self.node.address);
         const char *first =
                 reinterpret_cast<uct_xns_segment_t &>(segment.header())
                         .shuttles[0];
@@ -306,30 +322,26 @@ TEST_F(IsolatedExchange, MovesExactlyItsBytes)
 TEST_F(IsolatedExchange, ShuttlesComeBackFromAPeerThatIsKilled)
 {
     Process peer(ISOLATED, [](Channel &parent) {
-        Node node;
-        const Source source(node, 1);
-        Getter getter(node, parent.exchange(source.offer), 0);
+        Rank self(1, parent);
 
         progress(MANY_ROUNDS);
         parent.barrier();
-        getter.post_all();
+        self.getter.post_all();
         parent.send();
         Process::hang();
     });
-    Node node;
-    const Source source(node, 0);
-    Getter getter(node, peer.exchange(source.offer), 1);
+    Rank self(0, peer);
 
     progress(MANY_ROUNDS);
     peer.send();
     peer.receive();
     peer.receive();
     peer.stop();
-    getter.post_all();
-    progress_until([&] { return shuttles_in_use(node) > 0; });
+    self.getter.post_all();
+    progress_until([&] { return shuttles_in_use(self.node) > 0; });
 
     peer.kill();
-    EXPECT_NE(UCS_OK, flush(getter.remote.ep));
-    EXPECT_EQ(0, shuttles_in_use(node));
+    EXPECT_NE(UCS_OK, flush(self.getter.remote.ep));
+    EXPECT_EQ(0, shuttles_in_use(self.node));
     sweep();
 }
