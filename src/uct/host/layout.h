@@ -2,7 +2,7 @@
 
 /*
  * UCX's private structs, as far as the plugin touches them. Each is named after
- * its original. What moves between releases is found through release.h.
+ * its original. What moves between releases is in uct_host_layout_t.
  */
 
 #ifndef UCT_HOST_LAYOUT_H_
@@ -17,7 +17,46 @@
 #define UCT_HOST_MAX_OPS   24
 #define UCT_HOST_TAIL_SIZE 256
 
+/* A slot or a word that this copy of UCX does not have */
+#define UCT_HOST_ABSENT (-1)
+
 typedef void (*uct_host_func_t)(void);
+
+/* Words in the struct that a memory domain's query fills. The other fields lie
+ * next to these. */
+typedef struct {
+    int flags;
+    int last_reg_types; /* Of reg, reg_nonblock and cache_mem_types */
+    int alloc_types;
+    int rkey_size;
+} uct_host_md_words_t;
+
+/** What has been measured in one copy of UCX */
+typedef struct {
+    size_t component_head_size;
+    size_t config_entry_size;
+    size_t config_field_size;
+
+    /* Slots in uct_iface_internal_ops_t; vfs_refresh follows estimate_perf */
+    struct {
+        int query_v2;
+        int estimate_perf;
+        int is_reachable;
+        int ep_is_connected;
+    } slot;
+    bool perf_has_path_bandwidth;
+
+    uct_host_md_words_t md_words;
+    int reg_alignment_word;
+    int sockaddr_slot; /* is_sockaddr_accessible, in uct_md_ops_t */
+
+    /* Arguments that later releases have added */
+    bool mem_alloc_has_device;
+    bool mem_reg_has_params;
+    bool mkey_pack_has_params;
+    bool mkey_pack_has_range;
+    bool rkey_unpack_has_params;
+} uct_host_layout_t;
 
 /* ucs_config_field_t. The parser's argument is its last word. */
 typedef struct {
@@ -33,12 +72,13 @@ typedef struct {
     const void *tail[]; /* doc (since 1.17), arg */
 } uct_host_config_field_t;
 
-/* ucs_config_global_list_entry_t */
+/* ucs_config_global_list_entry_t. Since 1.15 a word of flags follows. */
 typedef struct {
     const char *name;
     const char *prefix;
     uct_host_config_field_t *table;
     size_t size;
+    ucs_list_link_t list;
 } uct_host_config_entry_t;
 
 /* uct_component_t: this head, two config entries, and the tail */
@@ -90,6 +130,35 @@ enum {
     UCT_HOST_MD_MKEY_PACK
 };
 
+#define UCT_HOST_CPU_SET_WORDS 16
+
+/* uct_md_mem_reg_params_t */
+typedef struct {
+    uint64_t field_mask;
+    uint64_t flags;
+} uct_host_reg_params_t;
+
+#define UCT_HOST_REG_FIELD_FLAGS UCS_BIT(0)
+
+/* uct_perf_attr_t */
+typedef struct {
+    uint64_t field_mask;
+    int operation;
+    ucs_memory_type_t memory_types[2];
+    ucs_sys_device_t sys_devices[2];
+    double send_pre_overhead;
+    double send_post_overhead;
+    double recv_overhead;
+    uct_ppn_bandwidth_t bandwidth;
+    union {
+        ucs_linear_func_t latency_v12;
+        struct {
+            uct_ppn_bandwidth_t path_bandwidth;
+            ucs_linear_func_t latency_v19;
+        };
+    };
+} uct_host_perf_attr_t;
+
 /* uct_iface_is_reachable_params_t. uct_ep_is_connected_params_t
  * starts alike. */
 typedef struct {
@@ -108,57 +177,75 @@ enum {
 };
 
 static inline uct_host_config_entry_t *
-uct_host_component_config(uct_host_component_t *component, unsigned index)
+uct_host_component_config(const uct_host_layout_t *layout,
+                          uct_host_component_t *component, unsigned index)
 {
-    const uct_host_release_t *release = uct_host.release;
-
     return (uct_host_config_entry_t *)((char *)component +
-                                       release->component_md_config +
-                                       (index * release->config_entry_size));
+                                       layout->component_head_size +
+                                       (index * layout->config_entry_size));
 }
 
 static inline uct_host_component_tail_t *
-uct_host_component_tail(uct_host_component_t *component)
+uct_host_component_tail(const uct_host_layout_t *layout,
+                        uct_host_component_t *component)
 {
-    return (uct_host_component_tail_t *)uct_host_component_config(component, 2);
+    return (uct_host_component_tail_t *)uct_host_component_config(layout,
+                                                                  component, 2);
 }
 
-/** The component that a link of UCX's list of components belongs to. */
-static inline uct_host_component_t *uct_host_component_of(ucs_list_link_t *link)
+/** The component of that name in a list of components, or NULL. */
+static inline uct_host_component_t *
+uct_host_component_find(const uct_host_layout_t *layout, ucs_list_link_t *list,
+                        const char *name)
 {
-    const uct_host_release_t *release = uct_host.release;
+    size_t link_offset = layout->component_head_size +
+                         (2 * layout->config_entry_size) +
+                         offsetof(uct_host_component_tail_t, list);
 
-    return (uct_host_component_t *)((char *)link -
-                                    offsetof(uct_host_component_tail_t, list) -
-                                    (2 * release->config_entry_size) -
-                                    release->component_md_config);
-}
+    for (ucs_list_link_t *link = list->next; link != list; link = link->next) {
+        uct_host_component_t *component = (void *)((char *)link - link_offset);
 
-static inline uct_host_component_t *uct_host_find_component(const char *name)
-{
-    for (ucs_list_link_t *link             = uct_host.components->next;
-         link != uct_host.components; link = link->next) {
-        if (strcmp(uct_host_component_of(link)->name, name) == 0) {
-            return uct_host_component_of(link);
+        if (strcmp(component->name, name) == 0) {
+            return component;
         }
     }
 
     return NULL;
 }
 
-static inline uct_host_config_field_t *uct_host_config_field(void *table,
-                                                             unsigned index)
+static inline ucs_list_link_t *uct_host_tl_link(const uct_host_layout_t *layout,
+                                                uct_host_tl_t *tl)
 {
-    return (uct_host_config_field_t *)((char *)table +
-                                       (index *
-                                        uct_host.release->config_field_size));
+    return (ucs_list_link_t *)((char *)&tl->config + layout->config_entry_size);
 }
 
-/** Fill a table with an operation that answers UCS_ERR_UNSUPPORTED. */
-static inline void uct_host_ops_init(uct_host_func_t *ops, size_t count)
+/** The first transport of a component, or NULL. */
+static inline uct_host_tl_t *
+uct_host_component_tl(const uct_host_layout_t *layout,
+                      uct_host_component_t *component)
+{
+    ucs_list_link_t *tls = &uct_host_component_tail(layout, component)->tl_list;
+
+    return ucs_list_is_empty(tls)
+                   ? NULL
+                   : (uct_host_tl_t *)((char *)tls->next -
+                                       layout->config_entry_size -
+                                       offsetof(uct_host_tl_t, config));
+}
+
+static inline uct_host_config_field_t *
+uct_host_config_field(const uct_host_layout_t *layout, void *table,
+                      unsigned index)
+{
+    return (uct_host_config_field_t *)((char *)table +
+                                       (index * layout->config_field_size));
+}
+
+static inline void uct_host_ops_init(uct_host_func_t *ops, size_t count,
+                                     uct_host_func_t func)
 {
     for (size_t slot = 0; slot < count; ++slot) {
-        ops[slot] = uct_host.return_unsupported;
+        ops[slot] = func;
     }
 }
 

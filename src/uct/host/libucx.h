@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * The UCX that this process has loaded. The plugin links to none, so whatever
- * it calls there goes through uct_host.
+ * The functions and variables of one copy of UCX. The plugin links to none, so
+ * whatever it calls there goes through these tables.
  */
 
 #ifndef UCT_HOST_LIBUCX_H_
 #define UCT_HOST_LIBUCX_H_
 
+#include "loader.h"
 #include "release.h"
 #include "ucs/sys/error.h"
 
@@ -19,18 +20,26 @@
 typedef struct {
     const char *name;
     size_t size;
+    const void *superclass;
 } uct_host_class_t;
 
+/** What any copy can do for the whole process */
 typedef struct {
-    const uct_host_release_t *release;
-
-    /* libucs */
+    void *libuct;
     ucs_log_component_config_t *log_config;
     void (*log_dispatch)(const char *file, unsigned line, const char *function,
                          ucs_log_level_t level,
                          ucs_log_component_config_t *config, const char *format,
                          ...) __attribute__((format(printf, 6, 7)));
     int (*config_sscanf_bool)(const char *text, void *value, const void *arg);
+} uct_host_common_t;
+
+typedef struct {
+    uct_host_common_t common;
+    unsigned minor; /* 0 if there is no libucp to state it */
+
+    /* libucs */
+    ucs_list_link_t *config_entries;
     void (*class_cleanup)(uct_host_class_t *type, void *object, int limit);
     void (*return_unsupported)(void);
     void (*do_nothing)(void);
@@ -39,8 +48,6 @@ typedef struct {
     ucs_list_link_t *components;
     void *iface_config_table;
     uct_host_class_t *base_iface_class;
-    void (*component_register)(void *component);
-    void (*tl_register)(void *component, void *tl);
     ucs_status_t (*single_device_resource)(uct_md_h md, const char *name,
                                            uct_device_type_t type,
                                            ucs_sys_device_t sys_device,
@@ -65,28 +72,40 @@ typedef struct {
                                        size_t *alignment_p, size_t *offset_p);
     ucs_status_t (*handle_ep_err)(uct_iface_h iface, uct_ep_h ep,
                                   ucs_status_t status);
-} uct_host_t;
+} uct_host_lib_t;
 
-extern uct_host_t uct_host;
+/** That of the first copy that was accepted, and zeros until then. */
+extern uct_host_common_t uct_host;
 
-/** A symbol of the loaded libuct or of what it depends on, or NULL. */
-void *uct_host_own_symbol(const char *name);
+/** Check the version, and fill @a lib. Returns 0 or -errno. */
+int uct_host_lib_load(uct_host_lib_t *lib, void *libuct, xns_error_t *error);
 
-/** The same, but the definition that UCX itself is bound to. */
-void *uct_host_symbol(const char *name);
-
-/** Tell which release is loaded, and fill uct_host. Returns 0 or -errno. */
-int uct_host_load(xns_error_t *error);
-
-/** Whether the loaded release is 1.minor or later. */
-static inline int uct_host_since(unsigned minor)
+static inline void *uct_host_lib_symbol(const uct_host_lib_t *lib,
+                                        const char *name)
 {
-    return uct_host.release->minor >= minor;
+    return uct_host_bound_symbol(lib->common.libuct, name);
+}
+
+/**
+ * Whether the copy may lack a change of behaviour that first ships in 1.minor.
+ * A snapshot from before the change bears that very number.
+ */
+static inline bool uct_host_lib_may_predate(const uct_host_lib_t *lib,
+                                            unsigned minor)
+{
+    return lib->minor <= minor;
+}
+
+/** A symbol of the process, or of a library that UCX depends on, or NULL. */
+static inline void *uct_host_symbol(const char *name)
+{
+    return uct_host_visible_symbol(uct_host.libuct, name);
 }
 
 #define uct_host_log(_level, ...) \
     do { \
-        if (uct_host.log_config->log_level >= (_level)) { \
+        if ((uct_host.log_config != NULL) && \
+            (uct_host.log_config->log_level >= (_level))) { \
             uct_host.log_dispatch(__FILE__, __LINE__, __func__, _level, \
                                   uct_host.log_config, __VA_ARGS__); \
         } \

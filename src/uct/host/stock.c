@@ -6,7 +6,10 @@
 #include "adapter.h"
 #include "stock.h"
 
+#include "ucs/arch/cpu.h"
+
 #include <pthread.h>
+#include <stdlib.h>
 
 typedef int (*uct_host_is_reachable_t)(uct_iface_h iface,
                                        const uct_host_address_params_t *params);
@@ -15,17 +18,26 @@ typedef struct {
     const char *name;
     unsigned fixed_in;
     pid_t (*pid_of)(const uct_iface_addr_t *addr); /* 0 if it uses none */
+} uct_host_stock_type_t;
+
+/* Such a transport in one copy of UCX */
+typedef struct uct_host_stock {
+    struct uct_host_stock *next;
+    const uct_host_stock_type_t *type;
+    const uct_host_veto_t *veto;
+    const uct_host_component_t *component;
+    int is_reachable_slot;
 
     /* The transport's own */
     uct_host_iface_open_t open;
-    uct_iface_is_reachable_func_t is_reachable_v13;
-    uct_host_is_reachable_t is_reachable_v16;
+    uct_iface_is_reachable_func_t is_reachable_v12;
+    uct_host_is_reachable_t is_reachable_v15;
 
     uct_host_func_t internal_ops[UCT_HOST_MAX_OPS];
 } uct_host_stock_t;
 
 static pthread_mutex_t uct_host_stock_lock = PTHREAD_MUTEX_INITIALIZER;
-static const uct_host_veto_t *uct_host_veto;
+static uct_host_stock_t *uct_host_stocks;
 
 /* A segment id: the top bit means /proc/PID/fd, and the low 30 are the pid. */
 static pid_t uct_host_posix_pid(const uct_iface_addr_t *addr)
@@ -46,9 +58,21 @@ static pid_t uct_host_cma_pid(const uct_iface_addr_t *addr)
 }
 
 /* Both probe from 1.16 on, but posix logs errors while it does, up to 1.21. */
-static uct_host_stock_t uct_host_stocks[] = {
+static const uct_host_stock_type_t uct_host_stock_types[] = {
         {.name = "posix", .fixed_in = 22, .pid_of = uct_host_posix_pid},
         {.name = "cma", .fixed_in = 16, .pid_of = uct_host_cma_pid}};
+
+/* The caller holds the lock. */
+static uct_host_stock_t *uct_host_stock_find(const void *component)
+{
+    uct_host_stock_t *stock = uct_host_stocks;
+
+    while ((stock != NULL) && (stock->component != component)) {
+        stock = stock->next;
+    }
+
+    return stock;
+}
 
 static uct_host_stock_t *uct_host_stock_of(uct_iface_h iface)
 {
@@ -60,23 +84,23 @@ static bool uct_host_stock_allows(const uct_host_stock_t *stock,
                                   const uct_iface_addr_t *addr,
                                   xns_error_t *reason)
 {
-    pid_t pid = (addr != NULL) ? stock->pid_of(addr) : 0;
+    pid_t pid = (addr != NULL) ? stock->type->pid_of(addr) : 0;
 
-    return (pid == 0) || uct_host_veto->allows(pid, reason);
+    return (pid == 0) || stock->veto->allows(pid, reason);
 }
 
-static int uct_host_stock_reaches_v13(uct_iface_h iface,
+static int uct_host_stock_reaches_v12(uct_iface_h iface,
                                       const uct_device_addr_t *device_addr,
                                       const uct_iface_addr_t *iface_addr)
 {
     const uct_host_stock_t *stock = uct_host_stock_of(iface);
 
-    return stock->is_reachable_v13(iface, device_addr, iface_addr) &&
+    return stock->is_reachable_v12(iface, device_addr, iface_addr) &&
            uct_host_stock_allows(stock, iface_addr, NULL);
 }
 
 /* The veto comes first: posix logs an error when its own probe fails. */
-static int uct_host_stock_reaches_v16(uct_iface_h iface,
+static int uct_host_stock_reaches_v15(uct_iface_h iface,
                                       const uct_host_address_params_t *params)
 {
     const uct_host_stock_t *stock = uct_host_stock_of(iface);
@@ -88,35 +112,40 @@ static int uct_host_stock_reaches_v16(uct_iface_h iface,
         return 0;
     }
 
-    return stock->is_reachable_v16(iface, params);
+    return stock->is_reachable_v15(iface, params);
 }
 
-/* Up to 1.15 the newer reachability call leads to the older; then
- * vice versa. */
+/* The caller holds the lock. The table's length cannot be measured, so take
+ * what follows it too: UCX calls only the slots that it has. */
+static void uct_host_stock_copy_ops(uct_host_stock_t *stock,
+                                    const uct_host_iface_t *iface)
+{
+    const uct_host_func_t *own_ops = iface->internal_ops;
+    size_t size                    = uct_host_loaded_bytes(own_ops);
+    int slot                       = stock->is_reachable_slot;
+
+    stock->is_reachable_v12 = iface->super.ops.iface_is_reachable;
+    memcpy(stock->internal_ops, own_ops,
+           xns_min(size, sizeof(stock->internal_ops)));
+    if (slot != UCT_HOST_ABSENT) {
+        stock->is_reachable_v15   = (uct_host_is_reachable_t)own_ops[slot];
+        stock->internal_ops[slot] = (uct_host_func_t)uct_host_stock_reaches_v15;
+    }
+}
+
+/* One reachability call leads to the other, and which comes first changed
+ * between two releases. So both ask. */
 static void uct_host_stock_hook(uct_host_stock_t *stock,
                                 uct_host_iface_t *iface)
 {
-    const uct_host_release_t *release = uct_host.release;
-    const uct_host_func_t *own_ops    = iface->internal_ops;
-
     pthread_mutex_lock(&uct_host_stock_lock);
-    if (stock->is_reachable_v13 == NULL) {
-        stock->is_reachable_v13 = iface->super.ops.iface_is_reachable;
-        memcpy(stock->internal_ops, own_ops,
-               release->slot.count * sizeof(*own_ops));
-        if (uct_host_since(16)) {
-            stock->is_reachable_v16 = (uct_host_is_reachable_t)
-                    own_ops[release->slot.is_reachable];
-            stock->internal_ops[release->slot.is_reachable] =
-                    (uct_host_func_t)uct_host_stock_reaches_v16;
-        }
+    if (stock->is_reachable_v12 == NULL) {
+        uct_host_stock_copy_ops(stock, iface);
     }
     pthread_mutex_unlock(&uct_host_stock_lock);
 
-    iface->internal_ops = stock->internal_ops;
-    if (!uct_host_since(16)) {
-        iface->super.ops.iface_is_reachable = uct_host_stock_reaches_v13;
-    }
+    iface->internal_ops                 = stock->internal_ops;
+    iface->super.ops.iface_is_reachable = uct_host_stock_reaches_v12;
 }
 
 static ucs_status_t uct_host_stock_open(uct_md_h md, uct_worker_h worker,
@@ -124,52 +153,62 @@ static ucs_status_t uct_host_stock_open(uct_md_h md, uct_worker_h worker,
                                         const uct_iface_config_t *config,
                                         uct_iface_h *iface_p)
 {
-    const uct_host_component_t *component = ((uct_host_md_t *)md)->component;
-    uct_host_stock_t *stock               = uct_host_stocks;
+    uct_host_stock_t *stock;
     ucs_status_t status;
 
-    while (strcmp(stock->name, component->name) != 0) {
-        ++stock;
-    }
+    pthread_mutex_lock(&uct_host_stock_lock);
+    stock = uct_host_stock_find(((uct_host_md_t *)md)->component);
+    pthread_mutex_unlock(&uct_host_stock_lock);
 
     status = stock->open(md, worker, params, config, iface_p);
     if (status == UCS_OK) {
         uct_host_stock_hook(stock, (uct_host_iface_t *)*iface_p);
-        uct_host_veto->iface_opened();
+        stock->veto->iface_opened();
     }
 
     return status;
 }
 
-/* Each of these components has one transport. */
-static void uct_host_stock_intercept(uct_host_stock_t *stock)
+/* The caller holds the lock. Each of these components has one transport. */
+static void uct_host_stock_intercept(const uct_host_ucx_t *ucx,
+                                     const uct_host_stock_type_t *type,
+                                     const uct_host_veto_t *veto)
 {
-    uct_host_component_t *component = uct_host_find_component(stock->name);
-    ucs_list_link_t *tls;
+    uct_host_component_t *component = uct_host_component_find(
+            &ucx->layout, ucx->lib.components, type->name);
+    uct_host_stock_t *stock;
     uct_host_tl_t *tl;
 
-    if (uct_host_since(stock->fixed_in) || (component == NULL) ||
-        (stock->open != NULL)) {
+    if (!uct_host_lib_may_predate(&ucx->lib, type->fixed_in) ||
+        (component == NULL) || (uct_host_stock_find(component) != NULL)) {
         return;
     }
 
-    tls = &uct_host_component_tail(component)->tl_list;
-    if (!ucs_list_is_empty(tls)) {
-        tl             = ucs_container_of((char *)tls->next -
-                                                  uct_host.release->config_entry_size,
-                                          uct_host_tl_t, config);
-        stock->open    = tl->iface_open;
-        tl->iface_open = uct_host_stock_open;
+    tl    = uct_host_component_tl(&ucx->layout, component);
+    stock = (tl != NULL) ? malloc(sizeof(*stock)) : NULL;
+    if (stock == NULL) {
+        return;
     }
+
+    *stock = (uct_host_stock_t){.next      = uct_host_stocks,
+                                .type      = type,
+                                .veto      = veto,
+                                .component = component,
+                                .is_reachable_slot =
+                                        ucx->layout.slot.is_reachable,
+                                .open = tl->iface_open};
+
+    uct_host_stocks = stock;
+    tl->iface_open  = uct_host_stock_open;
 }
 
-void uct_host_stock_veto(const uct_host_veto_t *veto)
+void uct_host_stock_veto(const uct_host_ucx_t *ucx, const uct_host_veto_t *veto)
 {
     pthread_mutex_lock(&uct_host_stock_lock);
-    uct_host_veto = veto;
-    for (size_t i = 0; i < sizeof(uct_host_stocks) / sizeof(uct_host_stocks[0]);
+    for (size_t i = 0;
+         i < sizeof(uct_host_stock_types) / sizeof(uct_host_stock_types[0]);
          ++i) {
-        uct_host_stock_intercept(&uct_host_stocks[i]);
+        uct_host_stock_intercept(ucx, &uct_host_stock_types[i], veto);
     }
     pthread_mutex_unlock(&uct_host_stock_lock);
 }

@@ -5,7 +5,7 @@
 #ifndef UCT_HOST_STOCK_H_
 #define UCT_HOST_STOCK_H_
 
-#include "ucs/sys/error.h"
+#include "transport.h"
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -22,6 +22,7 @@ typedef struct {
  * Have the transports that reach a peer through its pid, posix and cma, ask
  * first. Releases that find out for themselves, and quietly, are left alone.
  */
-void uct_host_stock_veto(const uct_host_veto_t *veto);
+void uct_host_stock_veto(const uct_host_ucx_t *ucx,
+                         const uct_host_veto_t *veto);
 
 #endif

@@ -9,6 +9,11 @@
 
 #include <stdbool.h>
 
+/** One copy of UCX in this process. */
+typedef struct uct_host_ucx uct_host_ucx_t;
+
+typedef void (*uct_host_modules_loaded_t)(const uct_host_ucx_t *ucx);
+
 /** struct uct_md. A memory domain starts with it; the host layer fills it. */
 typedef struct {
     const void *ops;
@@ -101,12 +106,20 @@ typedef struct {
 } uct_host_transport_t;
 
 /**
- * Add the transport to the loaded UCX, which takes one only. If that UCX is not
- * known, change nothing and return -errno. @a modules_loaded runs once UCX's
- * own modules have, and before any interface opens.
+ * Add the transport to the copy of UCX that the code at @a caller uses. A copy
+ * takes one transport, and later calls repeat the first answer. If the copy is
+ * not known, change nothing and return -errno. @a modules_loaded runs once
+ * UCX's own modules have, and before any interface opens. Any thread may call.
  */
-int uct_host_register(const uct_host_transport_t *transport,
-                      void (*modules_loaded)(void), xns_error_t *error);
+int uct_host_register(const void *caller, const uct_host_transport_t *transport,
+                      uct_host_modules_loaded_t modules_loaded,
+                      xns_error_t *error);
+
+/**
+ * That copy's own definition of a function of libuct or libucp, whatever
+ * interposes it, or NULL. The copy need not be known.
+ */
+void *uct_host_own_symbol(const void *caller, const char *name);
 
 /** Construct UCX's part of an interface. Operations left NULL are supplied. */
 ucs_status_t uct_host_iface_init(uct_host_iface_t *iface,
@@ -116,6 +129,9 @@ ucs_status_t uct_host_iface_init(uct_host_iface_t *iface,
                                  const uct_iface_config_t *config);
 
 void uct_host_iface_cleanup(uct_host_iface_t *iface);
+
+/** The functions of the copy of UCX that has opened @a md. */
+const uct_host_lib_t *uct_host_lib_of(uct_md_h md);
 
 static inline void uct_host_complete(uct_completion_t *comp,
                                      ucs_status_t status)

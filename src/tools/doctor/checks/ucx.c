@@ -171,7 +171,7 @@ static bool xns_check_release(xns_exam_t *exam, int side, const char *release)
 {
     int minor = xns_minor(release);
 
-    if ((minor >= UCT_HOST_OLDEST_MINOR) && (minor <= UCT_HOST_NEWEST_MINOR)) {
+    if (uct_host_release_is_accepted(minor)) {
         return true;
     }
 

@@ -42,11 +42,11 @@ static bool uct_guard_allows(pid_t pid, xns_error_t *reason)
     return true;
 }
 
-void uct_guard_install(void)
+void uct_guard_install(const uct_host_ucx_t *ucx)
 {
     static const uct_host_veto_t veto = {.iface_opened =
                                                  uct_guard_take_identity,
                                          .allows = uct_guard_allows};
 
-    uct_host_stock_veto(&veto);
+    uct_host_stock_veto(ucx, &veto);
 }

@@ -10,7 +10,9 @@
 #ifndef UCT_GUARD_H_
 #define UCT_GUARD_H_
 
+#include "uct/host/transport.h"
+
 /** Call it once UCX has loaded its modules; more often does no harm. */
-void uct_guard_install(void);
+void uct_guard_install(const uct_host_ucx_t *ucx);
 
 #endif

@@ -358,10 +358,11 @@ static void uct_xns_ep_fail(uct_xns_iface_t *iface, uct_xns_ep_t *ep)
     }
 
     peer->dispatching = NULL;
-    level = (uct_host.handle_ep_err(&iface->super.super, &ep->super, status) ==
+    level             = (uct_host_lib_of(iface->super.md)
+                     ->handle_ep_err(&iface->super.super, &ep->super, status) ==
              UCS_OK)
-                    ? UCS_LOG_LEVEL_DIAG
-                    : UCS_LOG_LEVEL_ERROR;
+                                ? UCS_LOG_LEVEL_DIAG
+                                : UCS_LOG_LEVEL_ERROR;
     uct_host_log(
             level, "xns: %s",
             (status == UCS_ERR_INVALID_ADDR)

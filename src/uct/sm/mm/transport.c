@@ -69,7 +69,8 @@ static ucs_status_t uct_xns_iface_query(uct_iface_h iface,
 {
     const uct_host_cost_t *message = &uct_xns_costs[UCT_HOST_OP_AM_SHORT];
 
-    uct_host.base_iface_query(iface, attr);
+    uct_host_lib_of(((uct_host_iface_t *)iface)->md)
+            ->base_iface_query(iface, attr);
     attr->cap.flags = UCT_IFACE_FLAG_CONNECT_TO_IFACE; /* UCP asserts it */
     attr->device_addr_len     = sizeof(uct_xns_device_addr_t);
     attr->iface_addr_len      = sizeof(uct_xns_iface_addr_t);
@@ -188,11 +189,12 @@ static uct_iface_ops_t uct_xns_iface_ops(bool started)
 
 /* Alignment is promised only for data that a handler may keep, and it may keep
  * none. But a wish that makes no sense is still an error. */
-static ucs_status_t uct_xns_check_alignment(const uct_iface_params_t *params)
+static ucs_status_t uct_xns_check_alignment(uct_md_h md,
+                                            const uct_iface_params_t *params)
 {
     size_t alignment, offset;
-    ucs_status_t status = uct_host.param_am_alignment(params, UCT_XNS_MAX_AM, 0,
-                                                      0, &alignment, &offset);
+    ucs_status_t status = uct_host_lib_of(md)->param_am_alignment(
+            params, UCT_XNS_MAX_AM, 0, 0, &alignment, &offset);
 
     if ((status == UCS_OK) &&
         ((alignment == 0) | ((alignment & (alignment - 1)) != 0))) {
@@ -211,7 +213,7 @@ static ucs_status_t uct_xns_iface_open(uct_md_h md, uct_worker_h worker,
                                        const uct_iface_config_t *config,
                                        uct_iface_h *iface_p)
 {
-    ucs_status_t status = uct_xns_check_alignment(params);
+    ucs_status_t status = uct_xns_check_alignment(md, params);
     uct_xns_iface_t *iface;
     uct_iface_ops_t ops;
     xns_error_t error;

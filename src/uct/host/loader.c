@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+#include "ucs/sys/compat.h"
+
+#include "loader.h"
+
+#include "libucx.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+
+/*
+ * Before glibc 2.34 these are in libdl, so ask for their first version, and
+ * weakly: a process without libdl still starts, and it can have no UCX.
+ */
+#pragma weak dlopen
+#pragma weak dlsym
+#pragma weak dlclose
+XNS_OLDEST_GLIBC(dlopen);
+XNS_OLDEST_GLIBC(dlsym);
+XNS_OLDEST_GLIBC(dlclose);
+
+/* A symbol of each library that nothing interposes: its address tells the
+ * copies apart. */
+#define UCT_HOST_LIBUCS_ID "ucs_class_call_cleanup_chain"
+#define UCT_HOST_LIBUCT_ID "uct_base_iface_t_class"
+#define UCT_HOST_LIBUCP_ID "ucp_dt_create_generic"
+
+/* dlopen() inside dl_iterate_phdr() can deadlock, so a search gives a path. */
+typedef struct {
+    const char *stem;
+    unsigned skip;
+    const char *path;
+} uct_host_name_search_t;
+
+typedef struct {
+    uintptr_t address;
+    const char *path;
+    size_t bytes;
+} uct_host_address_search_t;
+
+/* Python wheels rename the libraries to libuct-HASH.so.0. */
+static int uct_host_match_name(struct dl_phdr_info *info, size_t size,
+                               void *arg)
+{
+    uct_host_name_search_t *search = arg;
+    const char *name               = basename(info->dlpi_name);
+    size_t length                  = strlen(search->stem);
+
+    search->path = info->dlpi_name;
+    return (strncmp(name, search->stem, length) == 0) &&
+           ((name[length] == '.') || (name[length] == '-')) &&
+           (search->skip-- == 0);
+}
+
+static int uct_host_match_address(struct dl_phdr_info *info, size_t size,
+                                  void *arg)
+{
+    uct_host_address_search_t *search = arg;
+
+    for (unsigned i = 0; i < info->dlpi_phnum; ++i) {
+        const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+        uintptr_t offset = search->address - info->dlpi_addr - segment->p_vaddr;
+
+        if ((segment->p_type == PT_LOAD) && (offset < segment->p_memsz)) {
+            search->path  = info->dlpi_name;
+            search->bytes = segment->p_memsz - offset;
+            return 1;
+        }
+    }
+
+    return 0;
+}
+
+size_t uct_host_loaded_bytes(const void *address)
+{
+    uct_host_address_search_t search = {.address = (uintptr_t)address};
+
+    dl_iterate_phdr(uct_host_match_address, &search);
+    return search.bytes;
+}
+
+/* The program itself has an empty path, and its handle is the global scope. */
+static void *uct_host_open_path(const char *path)
+{
+    return dlopen((path[0] != '\0') ? path : NULL, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+static void *uct_host_open_address(const void *address)
+{
+    uct_host_address_search_t search = {.address = (uintptr_t)address};
+
+    return dl_iterate_phdr(uct_host_match_address, &search)
+                   ? uct_host_open_path(search.path)
+                   : NULL;
+}
+
+/* The first library of that stem that finds the symbol @a id at @a address.
+ * With a NULL address, the first that finds it at all. */
+static void *uct_host_open_dependent(const char *stem, const char *id,
+                                     const void *address)
+{
+    for (unsigned skip = 0;; ++skip) {
+        uct_host_name_search_t search = {.stem = stem, .skip = skip};
+        void *library, *found;
+
+        if (!dl_iterate_phdr(uct_host_match_name, &search)) {
+            return NULL;
+        }
+
+        library = uct_host_open_path(search.path);
+        if (library == NULL) {
+            continue;
+        }
+
+        found = dlsym(library, id);
+        if ((found != NULL) && ((address == NULL) || (found == address))) {
+            return library;
+        }
+
+        dlclose(library);
+    }
+}
+
+/* Any handle that has the caller's libuct in its scope */
+static void *uct_host_open_scope(const void *caller)
+{
+    void *object = uct_host_open_address(caller);
+    void *libuct = NULL;
+    void *libucs_id;
+
+    if (object != NULL) {
+        if (dlsym(object, UCT_HOST_LIBUCT_ID) != NULL) {
+            return object;
+        }
+
+        /* UCX's module loader is in libucs, which libuct depends on. */
+        libucs_id = dlsym(object, UCT_HOST_LIBUCS_ID);
+        dlclose(object);
+        if (libucs_id != NULL) {
+            libuct = uct_host_open_dependent("libuct", UCT_HOST_LIBUCS_ID,
+                                             libucs_id);
+        }
+    }
+
+    return (libuct != NULL) ? libuct
+                            : uct_host_open_dependent("libuct",
+                                                      UCT_HOST_LIBUCT_ID, NULL);
+}
+
+void *uct_host_find_libuct(const void *caller)
+{
+    const uct_host_class_t *type;
+    void *scope, *libuct;
+
+    scope = (dlopen != NULL) ? uct_host_open_scope(caller) : NULL;
+    if (scope == NULL) {
+        return NULL;
+    }
+
+    /* A copy that was loaded after a global one is bound to that one. A pointer
+     * that the loader has relocated shows which is in use. */
+    type   = dlsym(scope, UCT_HOST_LIBUCT_ID);
+    libuct = (type != NULL) ? uct_host_open_address(type->superclass) : NULL;
+    dlclose(scope);
+    return libuct;
+}
+
+/* The global scope comes first if this library is the one that it shows: the
+ * program may hold the live copy of a variable, and a sanitizer or a profiler
+ * its own version of a function. */
+static void *uct_host_resolve(void *library, const char *id, const char *name)
+{
+    void *own = dlsym(library, name);
+
+    return ((own != NULL) && (dlsym(RTLD_DEFAULT, id) == dlsym(library, id)))
+                   ? dlsym(RTLD_DEFAULT, name)
+                   : own;
+}
+
+static void *uct_host_lookup(void *libuct, const char *name, bool bound)
+{
+    const char *id = (strncmp(name, "ucs_", 4) == 0) ? UCT_HOST_LIBUCS_ID
+                                                     : UCT_HOST_LIBUCT_ID;
+    void *libucp, *symbol;
+
+    if (strncmp(name, "ucp_", 4) != 0) {
+        return bound ? uct_host_resolve(libuct, id, name) : dlsym(libuct, name);
+    }
+
+    libucp = uct_host_open_dependent("libucp", id, dlsym(libuct, id));
+    if (libucp == NULL) {
+        return NULL;
+    }
+
+    symbol = bound ? uct_host_resolve(libucp, UCT_HOST_LIBUCP_ID, name)
+                   : dlsym(libucp, name);
+    dlclose(libucp);
+    return symbol;
+}
+
+void *uct_host_bound_symbol(void *libuct, const char *name)
+{
+    return uct_host_lookup(libuct, name, true);
+}
+
+void *uct_host_defined_symbol(void *libuct, const char *name)
+{
+    return uct_host_lookup(libuct, name, false);
+}
+
+void *uct_host_visible_symbol(void *libuct, const char *name)
+{
+    void *symbol = dlsym(RTLD_DEFAULT, name);
+
+    return (symbol != NULL) ? symbol : dlsym(libuct, name);
+}
