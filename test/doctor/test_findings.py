@@ -187,12 +187,12 @@ def test_plugin_not_loaded(env, cause):
 
 
 @pytest.mark.extra
-@pytest.mark.parametrize("release", ["1.12", "1.14", "1.18", "1.20", "1.22"])
+@pytest.mark.parametrize("release", ["1.9", "1.12", "1.14", "1.18", "1.20", "1.22"])
 def test_ucx_release(release):
     library = paths.CONDA / f"ucx-{release}/lib"
     report = doctor(env=WITH_PLUGIN | {"LD_LIBRARY_PATH": library})
     assert report.data["processes"]["A"]["ucx"].startswith(release)
-    assert report.ids == ({"ucx-unknown"} if release == "1.12" else set())
+    assert report.ids == ({"ucx-unknown"} if release == "1.9" else set())
 
 
 @pytest.mark.extra

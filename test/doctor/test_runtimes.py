@@ -73,8 +73,8 @@ def test_charliecloud_flags(doctor):
     doctor.cures("open-mpi-gates", command)
 
 
-def test_image_with_nothing_but_glibc_2_28():
-    (sysroot,) = (paths.CONDA / "glibc-2.28").glob("*/sysroot")
+def test_image_with_nothing_but_glibc_2_17():
+    (sysroot,) = (paths.CONDA / "glibc-2.17").glob("*/sysroot")
     command = ["bwrap", "--ro-bind", sysroot / "lib64", "/lib64", "--proc", "/proc"]
     report = exam.Doctor()("--", *command, "--bind", "/dev/shm", "/dev/shm")
     assert report.findings == []
@@ -83,7 +83,7 @@ def test_image_with_nothing_but_glibc_2_28():
 
 
 def test_image_without_ucx_gets_a_note():
-    (sysroot,) = (paths.CONDA / "glibc-2.28").glob("*/sysroot")
+    (sysroot,) = (paths.CONDA / "glibc-2.17").glob("*/sysroot")
     command = ["bwrap", "--ro-bind", sysroot / "lib64", "/lib64", "--proc", "/proc"]
     report = exam.Doctor()("--", paths.XNS, "run", *command)
     assert "ucx-missing" in report.ids - report.faults

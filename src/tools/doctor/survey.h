@@ -3,7 +3,7 @@
 /*
  * What the doctor can ask about a process. For a live one it answers itself,
  * through /proc. In a container the probe answers, with this same code, so this
- * is limited to glibc 2.28.
+ * is limited to glibc 2.17.
  */
 
 #ifndef XNS_SURVEY_H_

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-# What the plugin carries into foreign images: libc alone, as of glibc 2.28.
+# What the plugin carries into foreign images: libc alone, as of glibc 2.17.
 noinst_LTLIBRARIES += libxns_core.la
 libxns_core_la_SOURCES = \
 	src/ucs/sys/compat.h \
@@ -10,7 +10,9 @@ libxns_core_la_SOURCES = \
 	src/ucs/sys/file.c \
 	src/ucs/sys/file.h \
 	src/ucs/sys/identity.c \
-	src/ucs/sys/identity.h
+	src/ucs/sys/identity.h \
+	src/ucs/sys/random.c \
+	src/ucs/sys/random.h
 
 # The rest of libxns, within the same limits. The command and the doctor's probe
 # link it statically, and use its inner headers.

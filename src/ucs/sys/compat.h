@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Keeps code that is loaded into foreign images within glibc 2.28, whichever
+ * Keeps code that is loaded into foreign images within glibc 2.17, whichever
  * glibc builds it. Include it right after config.h.
  */
 
@@ -42,6 +42,12 @@ static inline int xns_fstatat(int dir_fd, const char *path, struct stat *st,
 static inline int xns_fstat(int fd, struct stat *st)
 {
     return xns_fstatat(fd, "", st, AT_EMPTY_PATH);
+}
+
+/* glibc 2.27 adds the wrapper. */
+static inline int xns_memfd_create(const char *name, unsigned flags)
+{
+    return (int)syscall(SYS_memfd_create, name, flags);
 }
 
 #endif

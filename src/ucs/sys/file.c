@@ -11,7 +11,6 @@
 #include <stdlib.h>
 #include <sys/fsuid.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 #include <sys/resource.h>
 
 #define XNS_OPEN_FLAGS (O_RDWR | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC)
@@ -138,17 +137,6 @@ static void __attribute__((destructor)) xns_files_cleanup(void)
         xns_file_unlink(file);
     }
     xns_files_release();
-}
-
-uint64_t xns_random_id(void)
-{
-    uint64_t id = 0;
-
-    /* Eight bytes fail only by a signal, before the kernel's pool is ready. */
-    while ((getrandom(&id, sizeof(id), 0) < 0) && (errno == EINTR)) {
-    }
-
-    return id | 1;
 }
 
 static int xns_file_open_listed(const xns_dir_t *dir, const char *name,

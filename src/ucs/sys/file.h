@@ -13,6 +13,7 @@
 #define XNS_FILE_H_
 
 #include "dir.h"
+#include "random.h"
 
 #include <fcntl.h>
 #include <stddef.h>
@@ -29,9 +30,6 @@ typedef struct xns_file {
     struct iovec parent_only;    /* A mapping that a forked child gets blank */
     LIST_ENTRY(xns_file) link;
 } xns_file_t;
-
-/** A random number other than 0. */
-uint64_t xns_random_id(void);
 
 /**
  * Create and lock an empty file. It is removed by xns_file_close() or at exit.

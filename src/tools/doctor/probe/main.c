@@ -2,7 +2,7 @@
 
 /*
  * The program that xns doctor runs in a container, to answer its queries on
- * standard input. It needs nothing there but glibc 2.28.
+ * standard input. It needs nothing there but glibc 2.17.
  */
 
 #include "config.h"

@@ -59,7 +59,7 @@ int xns_probe_offer(const char *dir, FILE *reply)
         offer->file_error = errno;
     }
 
-    offer->fd = memfd_create("xns-probe", MFD_CLOEXEC);
+    offer->fd = xns_memfd_create("xns-probe", MFD_CLOEXEC);
     if (xns_probe_write_secret(offer->fd)) {
         fchmod(offer->fd, 0600);
     }

@@ -49,8 +49,8 @@ static uct_xns_region_t *uct_xns_region_new(uct_xns_regions_t *regions)
 
     /* The table is full at each power of two. */
     if ((count & (count - 1)) == 0) {
-        table = reallocarray(regions->table, xns_max(2 * count, 1),
-                             sizeof(uct_xns_region_t *));
+        table = realloc(regions->table,
+                        xns_max(2 * count, 1) * sizeof(uct_xns_region_t *));
         if (table == NULL) {
             return NULL;
         }
