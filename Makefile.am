@@ -21,6 +21,7 @@ EXTRA_DIST         = LICENSE README.md autogen.sh docs scripts
 include src/ucs/sys/Makefile.am
 include src/ucs/arch/Makefile.am
 include src/uct/Makefile.am
+include src/mpi/Makefile.am
 include src/tools/Makefile.am
 include test/Makefile.am
 include bench/Makefile.am

@@ -30,16 +30,21 @@ class Stack:
     title: str
     compiler: Path
     launcher: Argv
+    #: Whether it sends through a UCX that we accept within a node.
+    takes_xns: bool = True
+    #: For an MPI that has no compiler wrapper
+    link_options: Argv = ()
 
     @property
     def from_conda(self) -> bool:
-        return self.compiler.is_relative_to(CONDA)
+        return Path(self.launcher[0]).is_relative_to(CONDA)
 
     def compile(self, output: Path, *arguments: str | Path) -> Path:
         # conda-forge's wrapper would look for conda-forge's compiler.
         subprocess.run(
-            [self.compiler, "-O2", "-D_GNU_SOURCE", "-o", output, *arguments],
-            env=os.environ | {"OMPI_CC": "gcc"},
+            [self.compiler, "-O2", "-D_GNU_SOURCE", "-o", output, *arguments]
+            + list(self.link_options),
+            env=os.environ | {"OMPI_CC": "gcc", "MPICH_CC": "gcc"},
             check=True,
         )
         return output
@@ -55,12 +60,20 @@ OMPI4 = Stack(
     Path("/usr/bin/mpicc.openmpi"),
     ["/usr/bin/mpirun.openmpi", *_OMPI],
 )
-OMPI5 = Stack(
-    "ompi5",
-    "Open MPI 5",
-    CONDA / "ompi5/bin/mpicc",
-    [CONDA / "ompi5/bin/mpirun", *_OMPI],
-)
+
+
+def _conda_open_mpi(name: str, title: str, takes_xns: bool) -> Stack:
+    bin = CONDA / name / "bin"
+    return Stack(name, title, bin / "mpicc", [bin / "mpirun", *_OMPI], takes_xns)
+
+
+def _conda_mpich(name: str, title: str) -> Stack:
+    """Each is built with shared memory of its own, which it always prefers."""
+    bin = CONDA / name / "bin"
+    return Stack(name, title, bin / "mpicc", [bin / "mpiexec", "-iface", "lo"], False)
+
+
+OMPI5 = _conda_open_mpi("ompi5", "Open MPI 5", True)
 MPICH = Stack(
     "mpich",
     "MPICH",
@@ -68,6 +81,27 @@ MPICH = Stack(
     ["/usr/bin/mpiexec.mpich", "-iface", "lo"],
 )
 STACKS = (OMPI4, OMPI5, MPICH)
+
+OMPI_NO_UCX = _conda_open_mpi("ompi-no-ucx", "Open MPI 4.0 without UCX", False)
+OMPI_OLD_UCX = _conda_open_mpi("ompi-old-ucx", "Open MPI 4.1 on UCX 1.9", False)
+MPICH5 = _conda_mpich("mpich5", "MPICH 5 on UCX")
+MPICH_OFI = _conda_mpich("mpich-ofi", "MPICH 4.2 on libfabric")
+MVAPICH = _conda_mpich("mvapich", "MVAPICH 4")
+
+# conda-forge has no headers for it, but it keeps to MPICH's ABI.
+INTEL = Stack(
+    "impi",
+    "Intel MPI 2021",
+    Path("/usr/bin/gcc"),
+    [CONDA / "impi/bin/mpiexec.hydra", "-iface", "lo"],
+    takes_xns=False,
+    link_options=[
+        f"-I{CONDA}/mpich-ofi/include",
+        f"-Wl,--disable-new-dtags,-rpath,{CONDA}/impi/lib",
+        CONDA / "impi/lib/libmpi.so.12",
+    ],
+)
+ALL_STACKS = (*STACKS, OMPI_NO_UCX, OMPI_OLD_UCX, MPICH5, MPICH_OFI, MVAPICH, INTEL)
 
 
 @dataclass(frozen=True, eq=False)

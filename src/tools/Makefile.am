@@ -2,7 +2,7 @@
 bin_PROGRAMS += xns
 xns_SOURCES   = src/tools/main.c src/tools/commands.h
 xns_CPPFLAGS  = $(AM_CPPFLAGS) $(GLIB_CFLAGS)
-xns_LDADD     = libxns_core.la $(GLIB_LIBS)
+xns_LDADD     = libxns_job.la libxns_core.la $(GLIB_LIBS)
 
 include src/tools/run/Makefile.am
 include src/tools/doctor/Makefile.am

@@ -52,7 +52,7 @@ static int xns_dirs_visit_default(xns_dirs_visit_t visit, void *arg)
 
 bool xns_dirs_are_default(char **paths)
 {
-    const char *setting = getenv("UCX_XNS_DIR");
+    const char *setting = getenv(XNS_DIR_ENV);
 
     return (*paths == NULL) && ((setting == NULL) || (*setting == '\0'));
 }
@@ -64,7 +64,7 @@ int xns_dirs_visit(char **paths, xns_dirs_visit_t visit, void *arg)
     if (xns_dirs_are_default(paths)) {
         return xns_dirs_visit_default(visit, arg);
     } else if (*paths == NULL) {
-        return xns_dirs_visit_one(getenv("UCX_XNS_DIR"), visit, arg);
+        return xns_dirs_visit_one(getenv(XNS_DIR_ENV), visit, arg);
     }
 
     for (; *paths != NULL; ++paths) {

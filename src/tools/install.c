@@ -4,7 +4,7 @@
 
 #include "install.h"
 
-#include "run/settings.h"
+#include "run/environment.h"
 
 #include <glib.h>
 

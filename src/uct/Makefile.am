@@ -3,7 +3,7 @@
 noinst_LTLIBRARIES += libuct_xns_impl.la
 libuct_xns_impl_la_SOURCES  =
 libuct_xns_impl_la_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CFLAGS)
-libuct_xns_impl_la_LIBADD   = libxns_arch.la libxns_core.la
+libuct_xns_impl_la_LIBADD   = libxns_arch.la libxns_job.la libxns_core.la
 
 include src/uct/host/Makefile.am
 include src/uct/sm/cma/Makefile.am

@@ -3,52 +3,156 @@
 #include "config.h"
 #include "ucs/sys/compat.h"
 
-/* The two ways in: UCX's module hook, from 1.22 on, and LD_PRELOAD. */
+/*
+ * The ways in: UCX's module hook, from 1.22 on, and the functions of UCX and of
+ * MPI that the plugin interposes when it is preloaded.
+ */
 
 #include "host/transport.h"
-#include "sm/guard/guard.h"
-#include "sm/mm/transport.h"
-#include "ucs/arch/cpu.h"
+#include "mpi/context.h"
+#include "mpi/openmpi.h"
+#include "mpi/startup.h"
 
-#include <stdio.h>
+#include <stdlib.h>
 
 #define UCT_PLUGIN_EXPORT __attribute__((visibility("default")))
+#define UCT_PLUGIN_CALLER __builtin_return_address(0)
 
-UCT_PLUGIN_EXPORT ucs_status_t ucs_module_global_init(void);
+/* Defines an exported function that no header of ours declares. */
+#define UCT_PLUGIN_DEFINE(...) \
+    UCT_PLUGIN_EXPORT __VA_ARGS__; \
+    __VA_ARGS__
 
-static void uct_plugin_register(const void *caller)
+/* The function that the one in which this stands has interposed */
+#define UCT_PLUGIN_NEXT(_name) \
+    ((__typeof__(_name) *)uct_host_next_symbol(UCT_PLUGIN_CALLER, #_name))
+
+/* For a caller that found our function with no library behind it */
+#define UCT_PLUGIN_NO_LIBRARY (-1)
+
+UCT_PLUGIN_DEFINE(ucs_status_t ucs_module_global_init(void))
 {
-    static bool told;
-    xns_error_t error;
-
-    if ((uct_host_register(caller, &uct_xns_transport, uct_guard_install,
-                           &error) < 0) &&
-        !xns_exchange(&told, true)) {
-        /* The logger of an unknown UCX is not safe to call. */
-        fprintf(stderr,
-                "xns: running without xns, which knows UCX 1.%d to 1.%d but "
-                "not this one: %s\n",
-                UCT_HOST_OLDEST_MINOR, UCT_HOST_NEWEST_MINOR, error.text);
+    /* UCX would go on without a module that fails. */
+    if (!xns_context_register(UCT_PLUGIN_CALLER)) {
+        exit(EXIT_FAILURE);
     }
-}
 
-ucs_status_t ucs_module_global_init(void)
-{
-    uct_plugin_register(__builtin_return_address(0));
     return UCS_OK;
 }
 
 UCT_PLUGIN_EXPORT ucs_status_t
 uct_query_components(uct_component_h **components_p, unsigned *count_p)
 {
-    const void *caller = __builtin_return_address(0);
     __typeof__(uct_query_components) *query =
-            uct_host_own_symbol(caller, "uct_query_components");
+            uct_host_own_symbol(UCT_PLUGIN_CALLER, __func__);
 
-    if (query == NULL) {
+    if ((query == NULL) || !xns_context_register(UCT_PLUGIN_CALLER)) {
         return UCS_ERR_NO_ELEM;
     }
 
-    uct_plugin_register(caller);
     return query(components_p, count_p);
+}
+
+UCT_PLUGIN_EXPORT ucs_status_t ucp_init_version(unsigned major, unsigned minor,
+                                                const ucp_params_t *params,
+                                                const ucp_config_t *config,
+                                                ucp_context_h *context_p)
+{
+    xns_context_call_t call = {
+            .function  = uct_host_own_symbol(UCT_PLUGIN_CALLER, __func__),
+            .major     = major,
+            .minor     = minor,
+            .params    = params,
+            .config    = config,
+            .context_p = context_p};
+
+    if (call.function == NULL) {
+        call.function = UCT_PLUGIN_NEXT(ucp_init_version);
+    }
+
+    return (call.function != NULL) ? xns_context_init(&call) : UCS_ERR_NO_ELEM;
+}
+
+/* Every way to start Open MPI leads here, OpenSHMEM's too. */
+UCT_PLUGIN_DEFINE(int opal_init_util(int *argc_p, char ***argv_p))
+{
+    __typeof__(opal_init_util) *init = UCT_PLUGIN_NEXT(opal_init_util);
+    int ret = (init != NULL) ? init(argc_p, argv_p) : UCT_PLUGIN_NO_LIBRARY;
+
+    if (ret == 0) {
+        xns_startup_prepare_open_mpi(UCT_PLUGIN_CALLER);
+    }
+
+    return ret;
+}
+
+UCT_PLUGIN_DEFINE(int opal_shmem_segment_create(xns_openmpi_segment_t *segment,
+                                                const char *path, size_t size))
+{
+    int ret = UCT_PLUGIN_NEXT(opal_shmem_segment_create)(segment, path, size);
+
+    if (ret == 0) {
+        xns_openmpi_segment_created(segment);
+    }
+
+    return ret;
+}
+
+UCT_PLUGIN_DEFINE(
+        void *opal_shmem_segment_attach(xns_openmpi_segment_t *segment))
+{
+    return xns_openmpi_segment_attach(
+            segment, UCT_PLUGIN_NEXT(opal_shmem_segment_attach));
+}
+
+/* An argument of a call that starts MPI: an int, a pointer, or a handle, which
+ * is either. There are four at most, so all are in registers. */
+typedef uintptr_t uct_plugin_word_t;
+typedef int uct_plugin_mpi_call_t(uct_plugin_word_t, uct_plugin_word_t,
+                                  uct_plugin_word_t, uct_plugin_word_t);
+
+static int uct_plugin_start_mpi(const void *caller, const char *name,
+                                xns_startup_t what,
+                                const uct_plugin_word_t *args)
+{
+    uct_plugin_mpi_call_t *call = uct_host_next_symbol(caller, name);
+    int ret;
+
+    if (call == NULL) {
+        return UCT_PLUGIN_NO_LIBRARY;
+    }
+
+    xns_startup_prepare(call);
+    ret = call(args[0], args[1], args[2], args[3]);
+    if (ret == 0) {
+        xns_startup_conclude(what);
+    }
+
+    return ret;
+}
+
+/* Fortran's bindings and profilers call the names with a P. */
+#define UCT_PLUGIN_MPI_CALL(_name, _what) \
+    UCT_PLUGIN_DEFINE(int _name(uct_plugin_word_t a, uct_plugin_word_t b, \
+                                uct_plugin_word_t c, uct_plugin_word_t d)) \
+    { \
+        return uct_plugin_start_mpi(UCT_PLUGIN_CALLER, __func__, _what, \
+                                    (uct_plugin_word_t[]){a, b, c, d}); \
+    }
+
+UCT_PLUGIN_MPI_CALL(MPI_Init, XNS_STARTUP_WORLD)
+UCT_PLUGIN_MPI_CALL(PMPI_Init, XNS_STARTUP_WORLD)
+UCT_PLUGIN_MPI_CALL(MPI_Init_thread, XNS_STARTUP_WORLD)
+UCT_PLUGIN_MPI_CALL(PMPI_Init_thread, XNS_STARTUP_WORLD)
+UCT_PLUGIN_MPI_CALL(MPI_Session_init, XNS_STARTUP_SESSION)
+UCT_PLUGIN_MPI_CALL(PMPI_Session_init, XNS_STARTUP_SESSION)
+UCT_PLUGIN_MPI_CALL(MPI_T_init_thread, XNS_STARTUP_TOOLS)
+UCT_PLUGIN_MPI_CALL(PMPI_T_init_thread, XNS_STARTUP_TOOLS)
+
+/* For a rank whose own ASAN_OPTIONS have replaced those of xns run. ASan calls
+ * it before it has started. */
+UCT_PLUGIN_DEFINE(__attribute__((no_sanitize("address", "thread")))
+                  const char *__asan_default_options(void))
+{
+    return XNS_ASAN_OPTION;
 }

@@ -295,16 +295,18 @@ static void fuzz_key(Input &input)
 
 static void fuzz_settings(Input &input)
 {
-    std::string texts[] = {"/dev/shm", "cma", "n", ""};
+    std::string texts[] = {"/dev/shm", "cma", "n", "", "y"};
     std::string &text   = texts[input.take() % std::size(texts)];
     uct_xns_settings_t settings;
+    xns_error_t error;
 
     text                                = input.rest();
     const uct_xns_settings_text_t typed = {texts[0].data(), texts[1].data(),
-                                           texts[2].data(), texts[3].data()};
+                                           texts[2].data(), texts[3].data(),
+                                           texts[4].data()};
 
-    if (uct_xns_settings_init(&settings, &typed) != UCS_OK) {
-        REQUIRE(!take_complaints().empty());
+    if (uct_xns_settings_init(&settings, &typed, &error) < 0) {
+        REQUIRE(strstr(error.text, "UCX_XNS_") != nullptr);
         return;
     }
 

@@ -20,6 +20,7 @@ APPTAINER = paths.CONDA / "apptainer/bin/apptainer"
 # of them has the plugin, which only `xns run` brings in.
 MOUNTS = [pathlib.Path("/usr"), paths.CONDA, paths.BUILD / "test/mpi"]
 
+# Podman's usual network needs /dev/net/tun, which not every user may open.
 _ADD_USER = f"""
 cd /run
 cp /etc/passwd /etc/group .
@@ -28,6 +29,8 @@ echo {USER}:x:{UID}: >>group
 echo {USER}:{UID}000:65536 | tee subuid >subgid
 for file in passwd group subuid subgid; do mount --bind $file /etc/$file; done
 install -d -m 700 -o {UID} -g {UID} {HOME} /run/user/{UID}
+install -d -o {UID} -g {UID} {HOME}/.config {HOME}/.config/containers
+printf '[containers]\\nnetns = "none"\\n' >{HOME}/.config/containers/containers.conf
 """
 
 _MAKE_IMAGE = f"""

@@ -5,11 +5,13 @@ xns_run_common_sources = \
 	src/tools/run/channel.h \
 	src/tools/run/child.c \
 	src/tools/run/child.h \
+	src/tools/run/environment.c \
+	src/tools/run/environment.h \
 	src/tools/run/fail.h \
 	src/tools/run/launcher.c \
 	src/tools/run/launcher.h \
-	src/tools/run/settings.c \
-	src/tools/run/settings.h
+	src/tools/run/loader.c \
+	src/tools/run/loader.h
 
 xns_SOURCES += \
 	$(xns_run_common_sources) \
@@ -19,10 +21,16 @@ xns_SOURCES += \
 	src/tools/quote.h \
 	src/tools/run/fabric.c \
 	src/tools/run/fabric.h \
+	src/tools/run/janitor.c \
+	src/tools/run/janitor.h \
 	src/tools/run/jobdir.c \
 	src/tools/run/jobdir.h \
+	src/tools/run/plan.c \
+	src/tools/run/plan.h \
 	src/tools/run/relay.c \
 	src/tools/run/relay.h \
+	src/tools/run/render.c \
+	src/tools/run/render.h \
 	src/tools/run/run.c \
 	src/tools/run/runtime.c \
 	src/tools/run/runtime.h \
@@ -33,6 +41,8 @@ xns_SOURCES += \
 	src/tools/run/runtimes/engine.c \
 	src/tools/run/runtimes/engine.h \
 	src/tools/run/runtimes/podman.c \
+	src/tools/run/stop.c \
+	src/tools/run/stop.h \
 	src/tools/run/supervisor.c \
 	src/tools/run/supervisor.h
 
@@ -44,7 +54,7 @@ xns_CPPFLAGS += \
 
 pkglibexec_PROGRAMS += xns-init
 xns_init_SOURCES     = $(xns_run_common_sources) src/tools/run/init.c
-xns_init_LDADD       = libxns_core.la
+xns_init_LDADD       = libxns_job.la libxns_core.la
 xns_init_LDFLAGS     = -all-static
 
 # scripts/make-tarball points the command at the libraries that it packs.

@@ -7,9 +7,20 @@
 #include "fail.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+/* Scripts use the numbers below 10 as they please, and so do some programs. */
+#define XNS_INHERITED_FD 100
+
+void xns_child_inherit(int fd)
+{
+    if (fcntl(fd, F_DUPFD, XNS_INHERITED_FD) >= 0) {
+        close(fd);
+    }
+}
 
 void xns_exec(char **argv)
 {

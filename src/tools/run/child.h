@@ -17,6 +17,9 @@ typedef struct {
     int status; /* From waitpid(), once it has ended */
 } xns_child_t;
 
+/** Let commands inherit a descriptor, at a number that they will not use. */
+void xns_child_inherit(int fd);
+
 /** Replace this process, or exit as a shell would. */
 _Noreturn void xns_exec(char **argv);
 

@@ -21,6 +21,22 @@
     "lib{ibverbs,rdmacm,mlx4,mlx5,efa,mana,hns}.so.1," \
     "libibumad.so.3,libnl{,-route}-3.so.200,lib{dat2,daplo*}.so.2}"
 
+bool xns_fabric_is_named(void)
+{
+    static const char *const names[] = {"UCX_TLS",           "UCX_NET_DEVICES",
+                                        "OMPI_MCA_pml",      "OMPI_MCA_mtl",
+                                        "OMPI_MCA_btl",      "FI_PROVIDER",
+                                        "I_MPI_OFI_PROVIDER"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(names); ++i) {
+        if (getenv(names[i]) != NULL) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
 static char **xns_glob(const char *pattern)
 {
     glob_t found;

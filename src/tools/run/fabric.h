@@ -5,10 +5,15 @@
 #ifndef XNS_FABRIC_H_
 #define XNS_FABRIC_H_
 
+#include <stdbool.h>
+
 #define XNS_FABRIC_DEVICES "/dev/infiniband"
 
 /* Tells xns-init where the host's libraries are mounted. */
 #define XNS_FABRIC_ENV "XNS_RUN_LIBRARIES"
+
+/** Whether a variable names a fabric, which a job may then use on one node. */
+bool xns_fabric_is_named(void);
 
 /* Each returns the paths that exist, to be freed with g_strfreev(). */
 char **xns_fabric_configuration(void);

@@ -9,10 +9,12 @@
 
 #include "channel.h"
 #include "child.h"
+#include "environment.h"
 #include "fabric.h"
 #include "fail.h"
 #include "launcher.h"
-#include "settings.h"
+#include "mpi/job.h"
+#include "mpi/settings.h"
 #include "ucs/sys/identity.h"
 
 #include <errno.h>
@@ -81,6 +83,12 @@ static void xns_init_handshake(int channel)
         if (message.type == XNS_MESSAGE_PMI) {
             fcntl(message.fd, F_SETFD, 0);
             xns_setenv(XNS_PMI_FD_ENV, "%d", message.fd);
+        } else if (message.type == XNS_MESSAGE_INHERIT) {
+            xns_child_inherit(message.fd);
+        } else if (message.type == XNS_MESSAGE_IPC) {
+            if (message.value != xns_ns_inode(0, XNS_NS_IPC)) {
+                xns_setenv(XNS_OWN_IPC_ENV, "1");
+            }
         } else if (message.type == XNS_MESSAGE_UID) {
             xns_init_check_uid(message.value);
         } else if (message.type == XNS_MESSAGE_CPU) {
@@ -99,14 +107,12 @@ static void xns_init_handshake(int channel)
     xns_fail(0, "xns run ended before the container started");
 }
 
-static void xns_init_environment(const char *job_dir)
+static void xns_init_environment(const char *job_dir, const char *command)
 {
-    const char *libraries = getenv("LD_LIBRARY_PATH");
     char path[PATH_MAX];
 
     snprintf(path, sizeof(path), "%s/" XNS_PLUGIN_NAME, job_dir);
-    xns_settings_preload(path);
-    xns_settings_apply(job_dir, true);
+    xns_environment_preload(path, command);
 
     /* Without the server's directory, PMIx has to send the job's data. */
     if ((xns_launcher_dir() != NULL) &&
@@ -114,15 +120,8 @@ static void xns_init_environment(const char *job_dir)
         setenv("PMIX_MCA_gds", "hash", 0);
     }
 
-    if (getenv(XNS_FABRIC_ENV) == NULL) {
-        return;
-    }
-
-    if ((libraries == NULL) || (*libraries == '\0')) {
-        xns_setenv("LD_LIBRARY_PATH", "%s", getenv(XNS_FABRIC_ENV));
-    } else {
-        xns_setenv("LD_LIBRARY_PATH", "%s:%s", getenv(XNS_FABRIC_ENV),
-                   libraries);
+    if (getenv(XNS_FABRIC_ENV) != NULL) {
+        xns_environment_prepend("LD_LIBRARY_PATH", getenv(XNS_FABRIC_ENV));
     }
 }
 
@@ -132,22 +131,22 @@ static int xns_init_do_nothing(void *arg)
 }
 
 /*
- * Open MPI takes a shared segment whose creator had its own pid for one that
- * it has mapped already, and crashes. Choosing a pid takes a capability, so use
- * them up until this rank's range begins. In a shared namespace that is at
- * once.
+ * MPIs and programs tell a node's ranks apart by pid, as in the names of their
+ * files in /dev/shm. Choosing a pid takes a capability, so use them up until
+ * this rank's range begins. In a shared namespace that is at once.
  */
 static void xns_init_skip_pids(void)
 {
     static char stack[16384] __attribute__((aligned(16)));
-    int rank = xns_launcher_pmix_node_rank();
+    int rank = xns_launcher_node_rank();
     pid_t pid, first;
 
     if (rank < 0) {
         return;
     }
 
-    first = XNS_FIRST_PID + ((rank * XNS_PIDS_PER_RANK) % XNS_PID_LIMIT);
+    first = XNS_FIRST_PID +
+            ((rank % (XNS_PID_LIMIT / XNS_PIDS_PER_RANK)) * XNS_PIDS_PER_RANK);
     do {
         /* A thread takes a pid too, and is cheaper. Each ends before
          * the next. */
@@ -190,7 +189,7 @@ int main(int argc, char **argv)
     xns_child_t rank;
     int channel;
 
-    program_invocation_name = (char *)"xns-init";
+    program_invocation_name = (char *)XNS_INIT_NAME;
     argv += ((argc > 1) && (strcmp(argv[1], "--") == 0)) ? 2 : 1;
     if ((argv[0] == NULL) || (socket_path == NULL)) {
         xns_fail(0, "needs a command and " XNS_CHANNEL_ENV
@@ -199,7 +198,7 @@ int main(int argc, char **argv)
 
     channel = xns_channel_connect(socket_path);
     xns_init_handshake(channel);
-    xns_init_environment(dirname(strdupa(socket_path)));
+    xns_init_environment(dirname(strdupa(socket_path)), argv[0]);
     unsetenv(XNS_CHANNEL_ENV);
 
     xns_init_skip_pids();

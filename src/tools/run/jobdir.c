@@ -6,21 +6,19 @@
 
 #include "fail.h"
 #include "launcher.h"
+#include "mpi/roster.h"
 #include "ucs/sys/dir.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
 #include <glob.h>
-#include <poll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define XNS_JOBDIR_FORMAT XNS_DIR_DEFAULT "/ucx-xns.%u.%.12s"
 #define XNS_OPEN_DIR      (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
-#define XNS_JANITOR_TRIES 100 /* In one second */
 
 char *xns_jobdir_path(void)
 {
@@ -31,6 +29,18 @@ char *xns_jobdir_path(void)
     digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, job, -1);
     return g_strdup_printf(XNS_JOBDIR_FORMAT, geteuid(),
                            (job[0] != '\0') ? digest : "nojob");
+}
+
+/* Spawned ranks and the steps of an allocation may share a job's directory. */
+char *xns_jobdir_roster_name(int local_size)
+{
+    g_autofree char *job_dir = xns_jobdir_path();
+    g_autofree char *text    = g_strdup_printf("%s %d %s", job_dir, local_size,
+                                               xns_launcher_step());
+    g_autofree char *digest =
+            g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+
+    return g_strdup_printf(XNS_ROSTER_PREFIX "%.12s", digest);
 }
 
 /* Anyone can create names in /dev/shm, and ours are predictable. */
@@ -164,8 +174,7 @@ static bool xns_has_live_files(const char *path)
     return is_alive;
 }
 
-/* True if it is left only because ranks have outlived all who held it. */
-static bool xns_jobdir_try_remove(const char *path)
+bool xns_jobdir_try_remove(const char *path)
 {
     int fd           = xns_jobdir_open(path);
     bool is_outlived = false;
@@ -203,61 +212,22 @@ void xns_jobdir_remove_unused(void)
     globfree(&found);
 }
 
-static void xns_janitor(int end_fd, int lock_fd, const char *job_dir,
-                        const char *shared_dir)
+void xns_jobdir_sweep_shared(const char *path)
 {
-    struct pollfd end = {end_fd, POLLIN, 0};
-    sigset_t all;
+    g_autoptr(GDir) entries = g_dir_open(path, 0, NULL);
+    const char *name;
     xns_dir_t dir;
 
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, NULL);
-
-    /* Standard error stays open: launchers wait for it to close, and so return
-     * only when all is clean. */
-    close(STDIN_FILENO);
-    close(STDOUT_FILENO);
-    close(xns_launcher_pmi_fd());
-
-    TEMP_FAILURE_RETRY(poll(&end, 1, -1));
-
-    if (xns_dir_open(shared_dir, &dir, NULL) == 0) {
+    if (xns_dir_open(path, &dir, NULL) == 0) {
         xns_dir_sweep(&dir);
         xns_dir_close(&dir);
     }
 
-    /* The processes of a rank that was killed take a moment to go. */
-    close(lock_fd);
-    for (int i = 0; (i < XNS_JANITOR_TRIES) && xns_jobdir_try_remove(job_dir);
-         ++i) {
-        g_usleep(G_USEC_PER_SEC / XNS_JANITOR_TRIES);
-    }
+    while ((entries != NULL) && ((name = g_dir_read_name(entries)) != NULL)) {
+        if (g_str_has_prefix(name, XNS_ROSTER_PREFIX)) {
+            g_autofree char *roster = g_build_filename(path, name, NULL);
 
-    /* Not only ours: a batch system may have killed an earlier janitor. */
-    xns_jobdir_remove_unused();
-}
-
-void xns_jobdir_start_janitor(int end_fd, int lifeline, int lock_fd,
-                              const char *job_dir, const char *shared_dir)
-{
-    pid_t pid = fork();
-
-    /* Out of the rank's process group, which gets killed as a whole, and not
-     * its child, which it might wait for. */
-    if (pid == 0) {
-        setsid();
-        if (fork() == 0) {
-            close(lifeline);
-            xns_janitor(end_fd, lock_fd, job_dir, shared_dir);
+            xns_roster_remove_unused(roster);
         }
-        _exit(0);
     }
-
-    if (pid < 0) {
-        xns_fail(errno, "cannot fork");
-    }
-
-    waitpid(pid, NULL, 0);
-    close(end_fd);
-    close(lock_fd);
 }

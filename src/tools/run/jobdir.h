@@ -11,8 +11,13 @@
 #ifndef XNS_JOBDIR_H_
 #define XNS_JOBDIR_H_
 
+#include <stdbool.h>
+
 /** The path of this job's own directory. Free it with g_free(). */
 char *xns_jobdir_path(void);
+
+/** The name of the job's roster in the shared directory. Free it likewise. */
+char *xns_jobdir_roster_name(int local_size);
 
 /** Create or join the directory. Returns the descriptor that holds the lock. */
 int xns_jobdir_enter(const char *path);
@@ -23,12 +28,11 @@ void xns_jobdir_prepare_shared(const char *path);
 /** Remove each of the user's job directories that no rank holds or uses. */
 void xns_jobdir_remove_unused(void);
 
-/**
- * Leave a process behind that cleans up once @a end_fd is readable, however the
- * rank ended. It takes over @a end_fd and @a lock_fd, which may be -1, and does
- * not keep @a lifeline.
+/** Remove one. True if it stays only for ranks that outlived all its holders.
  */
-void xns_jobdir_start_janitor(int end_fd, int lifeline, int lock_fd,
-                              const char *job_dir, const char *shared_dir);
+bool xns_jobdir_try_remove(const char *path);
+
+/** Remove what dead ranks have left in a shared directory. */
+void xns_jobdir_sweep_shared(const char *path);
 
 #endif

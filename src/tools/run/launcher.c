@@ -4,12 +4,12 @@
 
 #include "launcher.h"
 
-#include "settings.h"
+#include "environment.h"
+#include "mpi/job.h"
 
 #include <arpa/inet.h>
-#include <fcntl.h>
+#include <dirent.h>
 #include <fnmatch.h>
-#include <limits.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,21 +17,33 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#define XNS_HYDRA_TOPOLOGY "/tmp/hydra_hwloc_xmlfile_??????"
+
 /* As in "NAMESPACE.RANK;tcp4://ADDRESS:PORT" */
 #define XNS_PMIX_SCHEME ";tcp4://"
 
 static const char *const xns_launcher_patterns[] = {
         "PMIX_*",  "PMI_*",      "OMPI_*",  "OPAL_*",  "ORTE_*",
         "PRTE_*",  "OSHMEM_*",   "SHMEM_*", "HYDRA_*", "MPIR_CVAR_*",
-        "MPICH_*", "MPI_LOCAL*", "SLURM_*", "UCX_*",   NULL};
+        "MPICH_*", "MPI_LOCAL*", "SLURM_*", "UCX_*",   "UCC_*",
+        "I_MPI_*", "FI_*",       "PSM2_*",  "PSM3_*",  "MV2_*",
+        "MVP_*",   "PALS_*",     NULL};
 
 /* Where the host's libraries are installed, and a credential. */
 static const char *const xns_host_only_patterns[] = {
-        "OPAL_PREFIX",     "OPAL_*DIR",
-        "PMIX_*PREFIX",    "PRTE_PREFIX",
-        "OMPI_LIBDIR_LOC", "*_mca_base_component_path",
-        "UCX_MODULE_DIR",  "UCX_PLUGIN_PATH",
-        "SLURM_JWT",       NULL};
+        "OPAL_PREFIX",
+        "OPAL_*DIR",
+        "PMIX_*PREFIX",
+        "PRTE_PREFIX",
+        "OMPI_LIBDIR_LOC",
+        "*_mca_base_component_path",
+        "UCX_MODULE_DIR",
+        "UCX_PLUGIN_PATH",
+        "I_MPI_ROOT",
+        "I_MPI_*_LIBRARY",
+        "FI_PROVIDER_PATH",
+        "SLURM_JWT",
+        NULL};
 
 static bool xns_matches_any(const char *const *patterns, const char *name)
 {
@@ -55,24 +67,6 @@ static const char *xns_getenv_first(const char *const *names)
     return NULL;
 }
 
-/* -1 unless the text is a number from 0 to max. */
-static int xns_parse_index(const char *text, int max)
-{
-    char *end;
-    long value;
-
-    if (text == NULL) {
-        return -1;
-    }
-
-    value = strtol(text, &end, 10);
-    if ((end == text) || (*end != '\0') || (value < 0) || (value > max)) {
-        return -1;
-    }
-
-    return (int)value;
-}
-
 bool xns_launcher_owns(const char *name)
 {
     return xns_matches_any(xns_launcher_patterns, name) &&
@@ -85,16 +79,66 @@ void xns_launcher_job(char *text, size_t size)
     static const char *const names[] = {"PMIX_SERVER_TMPDIR", "PMIX_NAMESPACE",
                                         "PMI_PORT", "SLURM_JOB_ID", NULL};
     const char *value                = xns_getenv_first(names);
-    struct ucred server;
-    socklen_t length = sizeof(server);
+    pid_t server                     = xns_job_pmi_server();
 
     /* Hydra names no job, but one proxy on each node makes all the sockets. */
-    if (getsockopt(xns_launcher_pmi_fd(), SOL_SOCKET, SO_PEERCRED, &server,
-                   &length) == 0) {
-        snprintf(text, size, "PMI server %d", server.pid);
+    if (server >= 0) {
+        snprintf(text, size, "PMI server %d", server);
     } else {
         snprintf(text, size, "%s", (value != NULL) ? value : "");
     }
+}
+
+bool xns_launcher_has_job(void)
+{
+    char start[2];
+
+    xns_launcher_job(start, sizeof(start));
+    return start[0] != '\0';
+}
+
+const char *xns_launcher_step(void)
+{
+    static const char *const names[] = {"PMIX_NAMESPACE", "SLURM_STEP_ID",
+                                        NULL};
+    const char *value                = xns_getenv_first(names);
+
+    return (value != NULL) ? value : "";
+}
+
+bool xns_launcher_needs_network(void)
+{
+    return getenv("PMI_PORT") != NULL;
+}
+
+const char *xns_launcher_top_dir(void)
+{
+    return getenv("OMPI_MCA_orte_top_session_dir");
+}
+
+/* Only the proxy's answer to the rank names the file, but it keeps it open. */
+bool xns_launcher_topology_file(char *path, size_t size)
+{
+    pid_t server = xns_job_pmi_server();
+    bool found   = false;
+    struct dirent *entry;
+    ssize_t length;
+    DIR *fds;
+
+    snprintf(path, size, "/proc/%d/fd", server);
+    fds = (server > 0) ? opendir(path) : NULL;
+    if (fds == NULL) {
+        return false;
+    }
+
+    while (!found && ((entry = readdir(fds)) != NULL)) {
+        length = readlinkat(dirfd(fds), entry->d_name, path, size - 1);
+        path[(length > 0) ? length : 0] = '\0';
+        found = fnmatch(XNS_HYDRA_TOPOLOGY, path, 0) == 0;
+    }
+
+    closedir(fds);
+    return found;
 }
 
 const char *xns_launcher_dir(void)
@@ -109,23 +153,17 @@ bool xns_launcher_is_slurm(void)
     return (name != NULL) && (fnmatch("slurm.pmix.*", name, 0) == 0);
 }
 
-int xns_launcher_pmi_fd(void)
+int xns_launcher_node_rank(void)
 {
-    int fd = xns_parse_index(getenv(XNS_PMI_FD_ENV), INT_MAX);
+    const xns_job_t job = xns_job_from_env();
+    int rank = xns_parse_index(getenv("OMPI_COMM_WORLD_NODE_RANK"), UINT16_MAX);
 
-    return (fcntl(fd, F_GETFD) < 0) ? -1 : fd;
-}
-
-int xns_launcher_pmix_node_rank(void)
-{
-    static const char *const names[] = {"OMPI_COMM_WORLD_NODE_RANK",
-                                        "SLURM_LOCALID", "PMIX_RANK", NULL};
-
-    if (getenv("PMIX_RANK") == NULL) {
-        return -1;
+    /* Unlike the local rank, that one also counts the ranks of spawned jobs. */
+    if ((rank >= 0) || !job.launched) {
+        return rank;
     }
 
-    return xns_parse_index(xns_getenv_first(names), UINT16_MAX);
+    return (job.local_rank >= 0) ? job.local_rank : job.rank;
 }
 
 /* The next entry of the environment that holds the server's address, or the

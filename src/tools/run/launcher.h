@@ -9,13 +9,25 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define XNS_PMI_FD_ENV "PMI_FD"
-
 /** Whether a variable is for MPI or UCX, and so belongs in a container. */
 bool xns_launcher_owns(const char *name);
 
 /** Text that a job's ranks on this node have in common; "" outside a job. */
 void xns_launcher_job(char *text, size_t size);
+
+bool xns_launcher_has_job(void);
+
+/** Text that tells apart the launches within that job, or "". */
+const char *xns_launcher_step(void);
+
+/** Whether the rank reaches its launcher over TCP, and cannot be relayed. */
+bool xns_launcher_needs_network(void);
+
+/** Whether Hydra gives its ranks the node's topology in a file, and which. */
+bool xns_launcher_topology_file(char *path, size_t size);
+
+/** Where Open MPI 4's mpirun keeps the user's jobs, or NULL. */
+const char *xns_launcher_top_dir(void);
 
 /** The directory in which the PMIx server keeps the job's data, or NULL. */
 const char *xns_launcher_dir(void);
@@ -23,11 +35,8 @@ const char *xns_launcher_dir(void);
 /** Whether the PMIx server is Slurm's. */
 bool xns_launcher_is_slurm(void);
 
-/** The inherited socket to a PMI-1 or PMI-2 server, or -1. */
-int xns_launcher_pmi_fd(void);
-
-/** The rank's index on its node under a PMIx launcher, or -1. */
-int xns_launcher_pmix_node_rank(void);
+/** The rank's index on its node, or in its job, or -1. */
+int xns_launcher_node_rank(void);
 
 /** Whether there is a PMIx server, and if so where it listens. */
 bool xns_launcher_pmix_address(struct sockaddr_in *address);

@@ -5,13 +5,9 @@
 #include "runtime.h"
 
 #include "fail.h"
+#include "ucs/sys/list.h"
 
 #include <string.h>
-
-typedef struct {
-    char *name;
-    char *value; /* The first, or "" */
-} xns_option_t;
 
 static const xns_runtime_t *const xns_runtimes[] = {
         &xns_apptainer, &xns_bubblewrap, &xns_charliecloud, &xns_docker,
@@ -19,9 +15,7 @@ static const xns_runtime_t *const xns_runtimes[] = {
 
 static bool xns_words_have(const char *words, const char *word)
 {
-    g_auto(GStrv) list = g_strsplit((words != NULL) ? words : "", " ", -1);
-
-    return g_strv_contains((const char *const *)list, word);
+    return (words != NULL) && xns_list_has(words, " ", word);
 }
 
 static void xns_append(GPtrArray *array, const char *word)
@@ -68,7 +62,8 @@ static unsigned xns_container_note(xns_container_t *container, char *name,
 {
     unsigned count      = xns_runtime_count_values(container->runtime, name);
     const char *value   = ((count > 0) && (next != NULL)) ? next : "";
-    xns_option_t option = {name, g_strdup(attached ? attached : value)};
+    xns_option_t option = {name, g_strdup(attached ? attached : value),
+                           container->options->len - 1};
 
     g_array_append_val(container->given, option);
     return (attached != NULL) ? 0 : count;
@@ -265,6 +260,22 @@ bool xns_container_names(const xns_container_t *container, const char *options,
     return xns_container_search(container, options, name) != NULL;
 }
 
+bool xns_container_matches(const xns_container_t *container,
+                           const char *options, const char *pattern)
+{
+    const xns_option_t *option;
+
+    for (guint i = 0; i < container->given->len; ++i) {
+        option = &g_array_index(container->given, xns_option_t, i);
+        if (xns_words_have(options, option->name) &&
+            g_regex_match_simple(pattern, option->value, G_REGEX_RAW, 0)) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
 void xns_container_add(xns_container_t *container, const char *format, ...)
 {
     va_list args;
@@ -289,17 +300,6 @@ void xns_container_bind(xns_container_t *container, const char *source,
     }
 
     container->runtime->bind(container, source, target, mode);
-}
-
-char *xns_container_share_dir(xns_container_t *container, const char *path)
-{
-    const char *prefix = container->runtime->shm_prefix;
-    char *target = ((prefix != NULL) && g_str_has_prefix(path, "/dev/shm"))
-                           ? g_strconcat(prefix, path, NULL)
-                           : g_strdup(path);
-
-    xns_container_bind(container, path, target, XNS_BIND_WRITABLE);
-    return target;
 }
 
 void xns_container_replace_command(xns_container_t *container, char **argv)

@@ -13,6 +13,8 @@
 #ifndef XNS_RUNTIME_H_
 #define XNS_RUNTIME_H_
 
+#include "ucs/sys/dir.h"
+
 #include <glib.h>
 #include <stdbool.h>
 
@@ -23,6 +25,19 @@ typedef enum {
     XNS_BIND_WRITABLE,
     XNS_BIND_DEVICE
 } xns_bind_mode_t;
+
+/** What a rank needs of the host that a container may lack. */
+typedef struct {
+    bool host_network;
+    bool rdma;
+} xns_needs_t;
+
+/** An option that the user gave. */
+typedef struct {
+    char *name;
+    char *value; /* The first, or "" */
+    guint index; /* Of its word among the container's options */
+} xns_option_t;
 
 typedef struct xns_container xns_container_t;
 
@@ -45,24 +60,29 @@ typedef struct {
 
     const char *separators; /* Characters that a mounted path cannot contain */
 
-    /* Whether the image is usually read-only, so that mount points
-     * must exist */
+    /* Whether the image is usually read-only, so that mount points must exist
+     */
     bool fixed_root;
 
-    /* For a runtime that cannot mount below /dev/shm: a prefix for
-     * such paths */
+    /* Whether the parents that it makes for a mount point belong to root */
+    bool creates_as_root;
+
+    /* A prefix for paths below a /dev/shm in which it cannot make mount points
+     */
     const char *shm_prefix;
+
+    /* Whether the user's options say what /dev/shm is to be */
+    bool (*names_shm)(const xns_container_t *container);
 
     void (*bind)(xns_container_t *container, const char *source,
                  const char *target, xns_bind_mode_t mode);
 
-    /* Give a variable to the command, unless the user's options name it. NULL
-     * if the command always inherits the environment. */
+    /* Give a variable to the command, unless the user's options name it. */
     void (*forward)(xns_container_t *container, const char *name,
                     const char *value);
 
     /* Add what else a rank needs, where the user has not chosen. Optional. */
-    void (*add_defaults)(xns_container_t *container);
+    void (*add_defaults)(xns_container_t *container, const xns_needs_t *needs);
 
     /* Run a host program ahead of the command, if the runtime can. NULL if it
      * is enough to mount the program and put it first in the command. */
@@ -79,7 +99,7 @@ struct xns_container {
     GPtrArray *options; /* The user's, then ours */
     GPtrArray *image;   /* With any "--" */
     GPtrArray *command;
-    GArray *given; /* The user's options, parsed */
+    GArray *given; /* Of xns_option_t */
 };
 
 extern const xns_runtime_t xns_apptainer, xns_bubblewrap, xns_charliecloud,
@@ -104,6 +124,10 @@ const char *xns_container_option(const xns_container_t *container,
 bool xns_container_names(const xns_container_t *container, const char *options,
                          const char *name);
 
+/** Whether a value of one of these options matches a regular expression. */
+bool xns_container_matches(const xns_container_t *container,
+                           const char *options, const char *pattern);
+
 /** Add one word to the options. */
 void xns_container_add(xns_container_t *container, const char *format, ...)
         G_GNUC_PRINTF(2, 3);
@@ -111,12 +135,6 @@ void xns_container_add(xns_container_t *container, const char *format, ...)
 /** Mount a host path. Exits if the runtime has no way to spell it. */
 void xns_container_bind(xns_container_t *container, const char *source,
                         const char *target, xns_bind_mode_t mode);
-
-/**
- * Mount a host directory, writable, at its own path if the runtime allows.
- * Returns the path in the container, to be freed with g_free().
- */
-char *xns_container_share_dir(xns_container_t *container, const char *path);
 
 /** Run @a argv instead of the command and of the image's entry point. */
 void xns_container_replace_command(xns_container_t *container, char **argv);

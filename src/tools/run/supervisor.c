@@ -8,7 +8,9 @@
 #include "child.h"
 #include "fail.h"
 #include "launcher.h"
+#include "mpi/job.h"
 #include "relay.h"
+#include "stop.h"
 #include "ucs/sys/identity.h"
 
 #include <fcntl.h>
@@ -63,22 +65,26 @@ static void xns_supervisor_send_cpus(int channel)
     }
 }
 
-static void xns_supervisor_greet(xns_supervisor_t *self, int lifeline)
+static void xns_supervisor_greet(xns_supervisor_t *self,
+                                 const xns_lifelines_t *lifelines)
 {
     int channel = accept(self->fds[XNS_POLL_LISTENER].fd, NULL, NULL);
-    int pmi_fd  = xns_launcher_pmi_fd();
+    int pmi_fd  = xns_job_pmi_fd();
 
     xns_supervisor_close(self, XNS_POLL_LISTENER);
     self->fds[XNS_POLL_CHANNEL].fd = channel;
 
-    xns_channel_send(channel, XNS_MESSAGE_LIFELINE, 0, lifeline);
+    xns_channel_send(channel, XNS_MESSAGE_LIFELINE, 0, lifelines->rank);
+    xns_channel_send(channel, XNS_MESSAGE_INHERIT, 0, lifelines->descendants);
     if (pmi_fd >= 0) {
         xns_channel_send(channel, XNS_MESSAGE_PMI, 0, pmi_fd);
     }
     xns_channel_send(channel, XNS_MESSAGE_UID, geteuid(), -1);
     xns_supervisor_send_cpus(channel);
+    xns_channel_send(channel, XNS_MESSAGE_IPC, xns_ns_inode(0, XNS_NS_IPC), -1);
     xns_channel_send(channel, XNS_MESSAGE_START, xns_ns_inode(0, XNS_NS_NET),
                      -1);
+    xns_stop_forward(channel);
 }
 
 static void xns_supervisor_receive(xns_supervisor_t *self)
@@ -159,7 +165,8 @@ static _Noreturn void xns_exit_like(int status)
     exit(128 + WTERMSIG(status));
 }
 
-void xns_supervise(char **argv, const char *socket_path, int lifeline)
+void xns_supervise(char **argv, int listener, const char *socket_path,
+                   const xns_lifelines_t *lifelines)
 {
     xns_supervisor_t self = {.rank_ended = false};
     int ready;
@@ -169,8 +176,8 @@ void xns_supervise(char **argv, const char *socket_path, int lifeline)
         self.fds[i] = (struct pollfd){.fd = -1, .events = POLLIN};
     }
 
-    self.fds[XNS_POLL_LISTENER].fd = xns_channel_listen(socket_path);
-    fcntl(xns_launcher_pmi_fd(), F_SETFD, FD_CLOEXEC);
+    self.fds[XNS_POLL_LISTENER].fd = listener;
+    fcntl(xns_job_pmi_fd(), F_SETFD, FD_CLOEXEC);
     xns_child_start(&self.runtime, argv);
     self.fds[XNS_POLL_SIGNALS].fd = self.runtime.signal_fd;
 
@@ -186,7 +193,7 @@ void xns_supervise(char **argv, const char *socket_path, int lifeline)
         } else if (self.fds[XNS_POLL_SIGNALS].revents != 0) {
             xns_supervisor_catch_signal(&self);
         } else if (self.fds[XNS_POLL_LISTENER].revents != 0) {
-            xns_supervisor_greet(&self, lifeline);
+            xns_supervisor_greet(&self, lifelines);
             unlink(socket_path);
         } else if (ready > 0) {
             xns_supervisor_relay(&self);

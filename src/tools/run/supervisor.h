@@ -3,12 +3,14 @@
 #ifndef XNS_SUPERVISOR_H_
 #define XNS_SUPERVISOR_H_
 
+#include "janitor.h"
+
 /**
- * Run a container whose first process is xns-init, serve it on the socket at
- * @a socket_path, and end as its rank ended. xns-init gets a copy of
- * @a lifeline.
+ * Run a container whose first process is xns-init, serve it on @a listener,
+ * which is bound to @a socket_path, and end as its rank ended. xns-init gets
+ * copies of the lifelines.
  */
-_Noreturn void xns_supervise(char **argv, const char *socket_path,
-                             int lifeline);
+_Noreturn void xns_supervise(char **argv, int listener, const char *socket_path,
+                             const xns_lifelines_t *lifelines);
 
 #endif

@@ -11,8 +11,13 @@ libxns_core_la_SOURCES = \
 	src/ucs/sys/file.h \
 	src/ucs/sys/identity.c \
 	src/ucs/sys/identity.h \
+	src/ucs/sys/list.h \
+	src/ucs/sys/notice.c \
+	src/ucs/sys/notice.h \
 	src/ucs/sys/random.c \
-	src/ucs/sys/random.h
+	src/ucs/sys/random.h \
+	src/ucs/sys/switches.c \
+	src/ucs/sys/switches.h
 
 # The rest of libxns, within the same limits. The command and the doctor's probe
 # link it statically, and use its inner headers.

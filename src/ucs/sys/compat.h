@@ -44,6 +44,32 @@ static inline int xns_fstat(int fd, struct stat *st)
     return xns_fstatat(fd, "", st, AT_EMPTY_PATH);
 }
 
+/*
+ * What pthread_atfork() calls. It is weak so that a musl program, which may
+ * inherit the preload from a glibc one, still starts.
+ */
+#ifdef __cplusplus
+extern "C"
+#endif
+        int
+        __register_atfork(void (*prepare)(void), void (*parent)(void),
+                          void (*child)(void), void *library)
+                __attribute__((weak));
+
+static inline int xns_has_glibc(void)
+{
+    return __register_atfork != 0;
+}
+
+/* For code that is never unloaded */
+static inline void xns_at_fork(void (*prepare)(void), void (*parent)(void),
+                               void (*child)(void))
+{
+    if (xns_has_glibc()) {
+        __register_atfork(prepare, parent, child, 0);
+    }
+}
+
 /* glibc 2.27 adds the wrapper. */
 static inline int xns_memfd_create(const char *name, unsigned flags)
 {

@@ -11,7 +11,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define XNS_DIR_DEFAULT "/dev/shm"
+#define XNS_SHM         "/dev/shm"
+#define XNS_DIR_ENV     "UCX_XNS_DIR"
+#define XNS_DIR_DEFAULT XNS_SHM
 #define XNS_NO_GROUP    ((gid_t)-1)
 #define XNS_NAME_MAX    32
 

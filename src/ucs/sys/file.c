@@ -123,7 +123,7 @@ static void xns_file_unlink(const xns_file_t *file)
 
 static void __attribute__((constructor(101))) xns_files_init(void)
 {
-    pthread_atfork(xns_files_acquire, xns_files_release, xns_files_disown);
+    xns_at_fork(xns_files_acquire, xns_files_release, xns_files_disown);
 }
 
 /* Many programs exit without closing UCX. */
@@ -168,7 +168,12 @@ static int xns_file_make(const xns_dir_t *dir, const char *name,
         return -errno;
     }
 
+    /* The umask may have taken our own rights away. */
     ret = xns_file_open_listed(dir, name, 0, file);
+    if ((ret == -EACCES) && (fchmodat(dir->fd, name, 0600, 0) == 0)) {
+        ret = xns_file_open_listed(dir, name, 0, file);
+    }
+
     if (ret < 0) {
         unlinkat(dir->fd, name, 0);
     }

@@ -18,7 +18,6 @@ static const struct {
 } uct_host_imports[] = {
         UCT_HOST_IMPORT(common.log_config, "ucs_global_opts"),
         UCT_HOST_IMPORT(common.log_dispatch, "ucs_log_dispatch"),
-        UCT_HOST_IMPORT(common.config_sscanf_bool, "ucs_config_sscanf_bool"),
         UCT_HOST_IMPORT(config_entries, "ucs_config_global_list"),
         UCT_HOST_IMPORT(class_cleanup, "ucs_class_call_cleanup_chain"),
         UCT_HOST_IMPORT(return_unsupported,

@@ -31,7 +31,6 @@ typedef struct {
                          ucs_log_level_t level,
                          ucs_log_component_config_t *config, const char *format,
                          ...) __attribute__((format(printf, 6, 7)));
-    int (*config_sscanf_bool)(const char *text, void *value, const void *arg);
 } uct_host_common_t;
 
 typedef struct {

@@ -6,6 +6,7 @@
 #include "loader.h"
 
 #include "libucx.h"
+#include "ucs/arch/cpu.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -13,7 +14,8 @@
 
 /*
  * Before glibc 2.34 these are in libdl, so ask for their first version, and
- * weakly: a process without libdl still starts, and it can have no UCX.
+ * weakly: a process without libdl still starts. Should it call an MPI, which we
+ * must then find, that libc has a private way to load libdl.
  */
 #pragma weak dlopen
 #pragma weak dlsym
@@ -21,6 +23,30 @@
 XNS_OLDEST_GLIBC(dlopen);
 XNS_OLDEST_GLIBC(dlsym);
 XNS_OLDEST_GLIBC(dlclose);
+
+void *__libc_dlopen_mode(const char *path, int mode) __attribute__((weak));
+void *__libc_dlsym(void *library, const char *name) __attribute__((weak));
+
+static struct {
+    __typeof__(dlopen) *open;
+    __typeof__(dlsym) *symbol;
+    __typeof__(dlclose) *close;
+} uct_host_dl = {dlopen, dlsym, dlclose};
+
+static bool uct_host_has_libdl(void)
+{
+    void *libdl;
+
+    if ((xns_load_acquire(&uct_host_dl.open) == NULL) &&
+        (__libc_dlopen_mode != NULL) &&
+        ((libdl = __libc_dlopen_mode("libdl.so.2", RTLD_LAZY)) != NULL)) {
+        uct_host_dl.symbol = __libc_dlsym(libdl, "dlsym");
+        uct_host_dl.close  = __libc_dlsym(libdl, "dlclose");
+        xns_store_release(&uct_host_dl.open, __libc_dlsym(libdl, "dlopen"));
+    }
+
+    return xns_load(&uct_host_dl.open) != NULL;
+}
 
 /* A symbol of each library that nothing interposes: its address tells the
  * copies apart. */
@@ -30,7 +56,7 @@ XNS_OLDEST_GLIBC(dlclose);
 
 /* dlopen() inside dl_iterate_phdr() can deadlock, so a search gives a path. */
 typedef struct {
-    const char *stem;
+    const char *stem; /* NULL for any */
     unsigned skip;
     const char *path;
 } uct_host_name_search_t;
@@ -47,11 +73,12 @@ static int uct_host_match_name(struct dl_phdr_info *info, size_t size,
 {
     uct_host_name_search_t *search = arg;
     const char *name               = basename(info->dlpi_name);
-    size_t length                  = strlen(search->stem);
+    size_t length = (search->stem != NULL) ? strlen(search->stem) : 0;
 
     search->path = info->dlpi_name;
-    return (strncmp(name, search->stem, length) == 0) &&
-           ((name[length] == '.') || (name[length] == '-')) &&
+    return ((length == 0) ||
+            ((strncmp(name, search->stem, length) == 0) &&
+             ((name[length] == '.') || (name[length] == '-')))) &&
            (search->skip-- == 0);
 }
 
@@ -85,7 +112,8 @@ size_t uct_host_loaded_bytes(const void *address)
 /* The program itself has an empty path, and its handle is the global scope. */
 static void *uct_host_open_path(const char *path)
 {
-    return dlopen((path[0] != '\0') ? path : NULL, RTLD_LAZY | RTLD_NOLOAD);
+    return uct_host_dl.open((path[0] != '\0') ? path : NULL,
+                            RTLD_LAZY | RTLD_NOLOAD);
 }
 
 static void *uct_host_open_address(const void *address)
@@ -115,12 +143,12 @@ static void *uct_host_open_dependent(const char *stem, const char *id,
             continue;
         }
 
-        found = dlsym(library, id);
+        found = uct_host_dl.symbol(library, id);
         if ((found != NULL) && ((address == NULL) || (found == address))) {
             return library;
         }
 
-        dlclose(library);
+        uct_host_dl.close(library);
     }
 }
 
@@ -132,13 +160,13 @@ static void *uct_host_open_scope(const void *caller)
     void *libucs_id;
 
     if (object != NULL) {
-        if (dlsym(object, UCT_HOST_LIBUCT_ID) != NULL) {
+        if (uct_host_dl.symbol(object, UCT_HOST_LIBUCT_ID) != NULL) {
             return object;
         }
 
         /* UCX's module loader is in libucs, which libuct depends on. */
-        libucs_id = dlsym(object, UCT_HOST_LIBUCS_ID);
-        dlclose(object);
+        libucs_id = uct_host_dl.symbol(object, UCT_HOST_LIBUCS_ID);
+        uct_host_dl.close(object);
         if (libucs_id != NULL) {
             libuct = uct_host_open_dependent("libuct", UCT_HOST_LIBUCS_ID,
                                              libucs_id);
@@ -155,16 +183,16 @@ void *uct_host_find_libuct(const void *caller)
     const uct_host_class_t *type;
     void *scope, *libuct;
 
-    scope = (dlopen != NULL) ? uct_host_open_scope(caller) : NULL;
+    scope = uct_host_has_libdl() ? uct_host_open_scope(caller) : NULL;
     if (scope == NULL) {
         return NULL;
     }
 
     /* A copy that was loaded after a global one is bound to that one. A pointer
      * that the loader has relocated shows which is in use. */
-    type   = dlsym(scope, UCT_HOST_LIBUCT_ID);
+    type   = uct_host_dl.symbol(scope, UCT_HOST_LIBUCT_ID);
     libuct = (type != NULL) ? uct_host_open_address(type->superclass) : NULL;
-    dlclose(scope);
+    uct_host_dl.close(scope);
     return libuct;
 }
 
@@ -173,10 +201,11 @@ void *uct_host_find_libuct(const void *caller)
  * its own version of a function. */
 static void *uct_host_resolve(void *library, const char *id, const char *name)
 {
-    void *own = dlsym(library, name);
+    void *own = uct_host_dl.symbol(library, name);
 
-    return ((own != NULL) && (dlsym(RTLD_DEFAULT, id) == dlsym(library, id)))
-                   ? dlsym(RTLD_DEFAULT, name)
+    return ((own != NULL) && (uct_host_dl.symbol(RTLD_DEFAULT, id) ==
+                              uct_host_dl.symbol(library, id)))
+                   ? uct_host_dl.symbol(RTLD_DEFAULT, name)
                    : own;
 }
 
@@ -187,17 +216,19 @@ static void *uct_host_lookup(void *libuct, const char *name, bool bound)
     void *libucp, *symbol;
 
     if (strncmp(name, "ucp_", 4) != 0) {
-        return bound ? uct_host_resolve(libuct, id, name) : dlsym(libuct, name);
+        return bound ? uct_host_resolve(libuct, id, name)
+                     : uct_host_dl.symbol(libuct, name);
     }
 
-    libucp = uct_host_open_dependent("libucp", id, dlsym(libuct, id));
+    libucp = uct_host_open_dependent("libucp", id,
+                                     uct_host_dl.symbol(libuct, id));
     if (libucp == NULL) {
         return NULL;
     }
 
     symbol = bound ? uct_host_resolve(libucp, UCT_HOST_LIBUCP_ID, name)
-                   : dlsym(libucp, name);
-    dlclose(libucp);
+                   : uct_host_dl.symbol(libucp, name);
+    uct_host_dl.close(libucp);
     return symbol;
 }
 
@@ -213,7 +244,76 @@ void *uct_host_defined_symbol(void *libuct, const char *name)
 
 void *uct_host_visible_symbol(void *libuct, const char *name)
 {
-    void *symbol = dlsym(RTLD_DEFAULT, name);
+    void *symbol = uct_host_dl.symbol(RTLD_DEFAULT, name);
 
-    return (symbol != NULL) ? symbol : dlsym(libuct, name);
+    return (symbol != NULL) ? symbol : uct_host_dl.symbol(libuct, name);
+}
+
+/* Closes the object, which may be NULL. */
+static void *uct_host_symbol_in(void *object, const char *name)
+{
+    void *symbol = NULL;
+
+    if (object != NULL) {
+        symbol = uct_host_dl.symbol(object, name);
+        uct_host_dl.close(object);
+    }
+
+    return symbol;
+}
+
+void *uct_host_symbol_near(const void *address, const char *name)
+{
+    return uct_host_has_libdl()
+                   ? uct_host_symbol_in(uct_host_open_address(address), name)
+                   : NULL;
+}
+
+bool uct_host_same_object(const void *first, const void *second)
+{
+    uct_host_address_search_t searches[] = {{.address = (uintptr_t)first},
+                                            {.address = (uintptr_t)second}};
+
+    return dl_iterate_phdr(uct_host_match_address, &searches[0]) &&
+           dl_iterate_phdr(uct_host_match_address, &searches[1]) &&
+           (searches[0].path == searches[1].path);
+}
+
+static void *uct_host_unless_ours(void *symbol)
+{
+    return uct_host_same_object(symbol, uct_host_unless_ours) ? NULL : symbol;
+}
+
+void *uct_host_next_symbol(const void *caller, const char *name)
+{
+    void *symbol;
+
+    if (!uct_host_has_libdl()) {
+        return NULL;
+    }
+
+    /* A library that was loaded with RTLD_LOCAL is seen only from its users. */
+    symbol = uct_host_dl.symbol(RTLD_NEXT, name);
+    if (symbol == NULL) {
+        symbol = uct_host_unless_ours(uct_host_symbol_near(caller, name));
+    }
+
+    /* After a tail call, the caller that we see need not be one of them. */
+    for (unsigned skip = 0; symbol == NULL; ++skip) {
+        uct_host_name_search_t search = {.stem = NULL, .skip = skip};
+
+        if (!dl_iterate_phdr(uct_host_match_name, &search)) {
+            break;
+        }
+
+        symbol = uct_host_unless_ours(
+                uct_host_symbol_in(uct_host_open_path(search.path), name));
+    }
+
+    return symbol;
+}
+
+bool uct_host_load_library(const char *path)
+{
+    return uct_host_dl.open(path, RTLD_LAZY | RTLD_LOCAL) != NULL;
 }

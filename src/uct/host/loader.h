@@ -8,6 +8,7 @@
 #ifndef UCT_HOST_LOADER_H_
 #define UCT_HOST_LOADER_H_
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /**
@@ -27,5 +28,16 @@ void *uct_host_visible_symbol(void *libuct, const char *name);
 
 /** How many bytes from @a address on belong to a loaded object's segment. */
 size_t uct_host_loaded_bytes(const void *address);
+
+/** A symbol of the object that has @a address, or of what that depends on. */
+void *uct_host_symbol_near(const void *address, const char *name);
+
+/** The function that @a caller would have reached, had we not interposed it. */
+void *uct_host_next_symbol(const void *caller, const char *name);
+
+bool uct_host_same_object(const void *first, const void *second);
+
+/** Load a library for good, with local symbols. False if it does not load. */
+bool uct_host_load_library(const char *path);
 
 #endif

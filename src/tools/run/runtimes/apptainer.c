@@ -13,6 +13,27 @@ static void xns_apptainer_bind(xns_container_t *container, const char *source,
                       (mode == XNS_BIND_READ_ONLY) ? ":ro" : "");
 }
 
+/* Our mount would cover one of the user's below /dev/shm too. */
+static bool xns_apptainer_names_shm(const xns_container_t *container)
+{
+    static const char *const variables[] = {
+            "APPTAINER_BIND",   "APPTAINER_BINDPATH",   "APPTAINER_MOUNT",
+            "SINGULARITY_BIND", "SINGULARITY_BINDPATH", "SINGULARITY_MOUNT"};
+    const char *pattern =
+            "(^|,)" XNS_SHM "(/[^:,]*)?(,|$)|"
+            "(:|\\b(dst|destination|target)=)" XNS_SHM "([/:,]|$)";
+
+    for (size_t i = 0; i < G_N_ELEMENTS(variables); ++i) {
+        if ((getenv(variables[i]) != NULL) &&
+            g_regex_match_simple(pattern, getenv(variables[i]), G_REGEX_RAW,
+                                 0)) {
+            return true;
+        }
+    }
+
+    return xns_container_matches(container, "-B --bind --mount", pattern);
+}
+
 /* Prefixed variables pass --cleanenv. Apptainer also installs itself as
  * "singularity", and takes that prefix quietly only if the two agree. */
 static void xns_apptainer_forward(xns_container_t *container, const char *name,
@@ -46,7 +67,8 @@ static void xns_apptainer_skip_entrypoint(xns_container_t *container)
     xns_apptainer_use_exec(container);
 }
 
-static void xns_apptainer_add_defaults(xns_container_t *container)
+static void xns_apptainer_add_defaults(xns_container_t *container,
+                                       const xns_needs_t *needs)
 {
     const char *app = xns_container_option(container, "--app");
 
@@ -80,6 +102,7 @@ const xns_runtime_t xns_apptainer = {
         .image           = XNS_IMAGE_ENDS_OPTIONS,
         .separators      = ":,",
         .shm_prefix      = "/.xns", /* Under --contain */
+        .names_shm       = xns_apptainer_names_shm,
         .bind            = xns_apptainer_bind,
         .forward         = xns_apptainer_forward,
         .add_defaults    = xns_apptainer_add_defaults,

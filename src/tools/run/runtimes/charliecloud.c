@@ -14,9 +14,16 @@ static void xns_charliecloud_bind(xns_container_t *container,
                                   const char *source, const char *target,
                                   xns_bind_mode_t mode)
 {
-    if (!g_str_has_prefix(source, "/dev/") || !g_str_equal(source, target)) {
+    if (mode != XNS_BIND_DEVICE) {
         xns_container_add(container, "--bind=%s:%s", source, target);
     }
+}
+
+/* Our mount would cover one of the user's below /dev/shm too. */
+static bool xns_charliecloud_names_shm(const xns_container_t *container)
+{
+    return xns_container_matches(container, "-b --bind",
+                                 "(^|:)" XNS_SHM "(/[^:]*)?$");
 }
 
 /* A narrower pattern is the user's choice against those very variables. ch-run
@@ -35,7 +42,8 @@ static void xns_charliecloud_forward(xns_container_t *container,
 }
 
 /* Outside Slurm, ch-run takes its peers to be its parent's other children. */
-static void xns_charliecloud_add_defaults(xns_container_t *container)
+static void xns_charliecloud_add_defaults(xns_container_t *container,
+                                          const xns_needs_t *needs)
 {
     if (xns_container_option(container, "-j --join --join-ct") &&
         !xns_container_option(container, "--join-tag") &&
@@ -55,6 +63,7 @@ const xns_runtime_t xns_charliecloud = {
         .image         = XNS_IMAGE_AMONG_OPTIONS,
         .separators    = ":",
         .fixed_root    = true,
+        .names_shm     = xns_charliecloud_names_shm,
         .bind          = xns_charliecloud_bind,
         .forward       = xns_charliecloud_forward,
         .add_defaults  = xns_charliecloud_add_defaults,

@@ -6,15 +6,16 @@
 
 #include <sys/resource.h>
 
-static void xns_docker_add_defaults(xns_container_t *container)
+static void xns_docker_add_defaults(xns_container_t *container,
+                                    const xns_needs_t *needs)
 {
     struct rlimit memlock;
 
-    xns_engine_add_defaults(container);
+    xns_engine_add_defaults(container, needs);
     xns_engine_keep_user(container);
 
     /* RDMA pins memory, and a container inherits the daemon's limit. */
-    if (!xns_container_names(container, "--ulimit", "memlock") &&
+    if (needs->rdma && !xns_container_names(container, "--ulimit", "memlock") &&
         (getrlimit(RLIMIT_MEMLOCK, &memlock) == 0)) {
         xns_container_add(container, "--ulimit=memlock=%lld",
                           (long long)memlock.rlim_cur);
@@ -42,6 +43,8 @@ const xns_runtime_t xns_docker = {
         .other_options   = 1,
         .image           = XNS_IMAGE_ENDS_OPTIONS,
         .separators      = ":",
+        .creates_as_root = true,
+        .names_shm       = xns_engine_names_shm,
         .bind            = xns_engine_bind,
         .forward         = xns_engine_forward,
         .add_defaults    = xns_docker_add_defaults,

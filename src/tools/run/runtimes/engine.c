@@ -15,6 +15,25 @@ static bool xns_engine_is_off(const char *value)
     return (value != NULL) && (*value != '\0') && strchr("0fF", *value);
 }
 
+static bool xns_engine_can_have_init(const xns_container_t *container)
+{
+    const char *pid = xns_container_option(container, "--pid");
+
+    return !xns_engine_is_off(xns_container_option(container, "--init")) &&
+           ((pid == NULL) || (*pid == '\0') || g_str_equal(pid, "private"));
+}
+
+bool xns_engine_names_shm(const xns_container_t *container)
+{
+    return xns_container_matches(container, "--ipc", "^host$") ||
+           xns_container_matches(container, "-v --volume",
+                                 "(^|:)" XNS_SHM "/*(:[^/]*)?$") ||
+           xns_container_matches(container, "--tmpfs", "^" XNS_SHM "/*(:|$)") ||
+           xns_container_matches(container, "--mount",
+                                 "\\b(dst|destination|target)=" XNS_SHM
+                                 "/*(,|$)");
+}
+
 void xns_engine_bind(xns_container_t *container, const char *source,
                      const char *target, xns_bind_mode_t mode)
 {
@@ -65,14 +84,17 @@ bool xns_engine_attach(xns_container_t *container)
     return true;
 }
 
-void xns_engine_add_defaults(xns_container_t *container)
+void xns_engine_add_defaults(xns_container_t *container,
+                             const xns_needs_t *needs)
 {
     if (!xns_engine_attach(container)) {
         xns_fail(0,
                  "a detached container would outlive the job: drop --detach");
     }
 
-    if (!xns_container_option(container, "--net --network --pod")) {
+    /* PMIx is on the host's loopback, and only xns-init can relay it. */
+    if ((needs->host_network || !xns_engine_can_have_init(container)) &&
+        !xns_container_option(container, "--net --network --pod")) {
         xns_container_add(container, "--network=host");
     }
 }
@@ -86,10 +108,7 @@ void xns_engine_keep_user(xns_container_t *container)
 
 bool xns_engine_enable_init(xns_container_t *container)
 {
-    const char *pid = xns_container_option(container, "--pid");
-
-    if (xns_engine_is_off(xns_container_option(container, "--init")) ||
-        ((pid != NULL) && (*pid != '\0') && !g_str_equal(pid, "private"))) {
+    if (!xns_engine_can_have_init(container)) {
         return false;
     }
 

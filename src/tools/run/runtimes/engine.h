@@ -13,6 +13,8 @@
     "--no-healthcheck --oom-kill-disable --privileged -P --publish-all " \
     "-q --quiet --read-only --rm --sig-proxy -t --tty"
 
+bool xns_engine_names_shm(const xns_container_t *container);
+
 void xns_engine_bind(xns_container_t *container, const char *source,
                      const char *target, xns_bind_mode_t mode);
 
@@ -22,7 +24,8 @@ void xns_engine_forward(xns_container_t *container, const char *name,
 /** Have it read our standard input, and go at its end. False if detached. */
 bool xns_engine_attach(xns_container_t *container);
 
-void xns_engine_add_defaults(xns_container_t *container);
+void xns_engine_add_defaults(xns_container_t *container,
+                             const xns_needs_t *needs);
 
 /** Run as the caller's uid and gid, unless the user has named others. */
 void xns_engine_keep_user(xns_container_t *container);

@@ -8,12 +8,13 @@
 
 /* PMIx compares uids as numbers. Rootless Podman would make ours 0, and an
  * image's USER wins even over keep-id. */
-static void xns_podman_add_defaults(xns_container_t *container)
+static void xns_podman_add_defaults(xns_container_t *container,
+                                    const xns_needs_t *needs)
 {
     const char *mapping = xns_container_option(
             container, "--userns --uidmap --subuidname --pod");
 
-    xns_engine_add_defaults(container);
+    xns_engine_add_defaults(container, needs);
     if ((mapping == NULL) && (geteuid() != 0)) {
         xns_container_add(container, "--userns=keep-id");
     }
@@ -45,6 +46,8 @@ const xns_runtime_t xns_podman = {
         .other_options   = 1,
         .image           = XNS_IMAGE_ENDS_OPTIONS,
         .separators      = ":",
+        .creates_as_root = true,
+        .names_shm       = xns_engine_names_shm,
         .bind            = xns_engine_bind,
         .forward         = xns_engine_forward,
         .add_defaults    = xns_podman_add_defaults,

@@ -5,6 +5,8 @@
 
 #include "address.h"
 
+#include "ucs/sys/notice.h"
+
 #include <errno.h>
 
 static uint32_t uct_xns_dir_hash(const xns_dir_t *dir)
@@ -93,7 +95,6 @@ bool uct_xns_iface_is_reachable(uct_iface_h tl_iface,
                                 const uct_iface_addr_t *iface_addr,
                                 xns_error_t *reason)
 {
-    static unsigned told;
     uct_xns_iface_t *iface = (uct_xns_iface_t *)tl_iface;
     int ret =
             uct_xns_iface_connect(iface, (const void *)device_addr,
@@ -106,11 +107,11 @@ bool uct_xns_iface_is_reachable(uct_iface_h tl_iface,
     }
 
     /* A no cannot fail the job, but the connect that follows a yes can. */
-    if (iface->md->settings.required) {
+    if (iface->md->settings.switches.required) {
         return true;
     }
 
-    if (xns_once_per_process(&told)) {
+    if (xns_notice_is_due()) {
         uct_host_warn("xns cannot reach a peer on this node: %s; "
                       "'xns doctor' can tell more",
                       reason->text);

@@ -123,8 +123,8 @@ static int uct_xns_conn_claim_links(uct_xns_conn_t *conn,
     }
 
     if (ret == -EMLINK) {
-        return xns_error_set(error, EMLINK, "one of us has %d senders already",
-                             UCT_XNS_MAX_LINKS);
+        return xns_error_set(error, EMLINK, "one of us has %u senders already",
+                             conn->home->link_count);
     } else if (ret == -ERANGE) {
         return xns_error_set(error, EPROTO, "a segment in '%s' is cut short",
                              conn->home->dir.path);

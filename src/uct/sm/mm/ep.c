@@ -45,8 +45,9 @@ ucs_status_t uct_xns_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
                                            : UCS_LOG_LEVEL_ERROR,
                      "xns cannot connect to a peer%s: %s; 'xns doctor' can "
                      "tell more",
-                     iface->md->settings.required ? " (UCX_XNS_REQUIRED=y)"
-                                                  : "",
+                     iface->md->settings.switches.required
+                             ? " (UCX_XNS_REQUIRED=y)"
+                             : "",
                      error.text);
         free(ep);
         return UCS_ERR_UNREACHABLE;

@@ -7,17 +7,58 @@
 
 #include <errno.h>
 #include <linux/mempolicy.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
+
+/* The share of a limited address space that unused links may take */
+#define UCT_XNS_ADDRESS_SPACE_SHARE 32
+
+static size_t uct_xns_limit(int resource)
+{
+    struct rlimit limit;
+
+    return (getrlimit(resource, &limit) == 0) ? limit.rlim_cur : SIZE_MAX;
+}
+
+/* Links that nobody uses take no memory, but they count towards the limits on
+ * a file's size and on the address space. */
+static unsigned uct_xns_home_link_count(void)
+{
+    size_t size =
+            xns_min(uct_xns_limit(RLIMIT_FSIZE),
+                    uct_xns_limit(RLIMIT_AS) / UCT_XNS_ADDRESS_SPACE_SHARE);
+
+    size = xns_min(size, sizeof(uct_xns_segment_t));
+    size = xns_max(size, uct_xns_link_offset(2));
+    return (size - UCT_XNS_SEGMENT_BASE_SIZE) / sizeof(uct_xns_link_t);
+}
+
+static size_t uct_xns_home_size(const uct_xns_home_t *home)
+{
+    return uct_xns_link_offset(home->link_count);
+}
+
+static int uct_xns_home_read_boot_id(uint8_t boot_id[XNS_BOOT_ID_SIZE],
+                                     xns_error_t *error)
+{
+    int ret = xns_boot_id_read(boot_id);
+
+    return (ret < 0) ? xns_error_set(error, -ret,
+                                     "cannot read the boot id in /proc")
+                     : 0;
+}
 
 static int uct_xns_home_take_identity(uct_xns_home_t *home, unsigned methods,
                                       xns_error_t *error)
 {
     uct_xns_owner_t *owner = &home->owner;
-    int ret                = xns_boot_id_read(owner->boot_id);
+    int ret                = uct_xns_home_read_boot_id(owner->boot_id, error);
 
     if (ret < 0) {
-        return xns_error_set(error, -ret, "cannot read the boot id in /proc");
+        return ret;
     }
 
     for (xns_ns_type_t type = 0; type < XNS_NS_LAST; ++type) {
@@ -64,7 +105,7 @@ static void uct_xns_home_prefer_our_node(uct_xns_home_t *home)
     if ((syscall(SYS_getcpu, NULL, &node, NULL) == 0) &&
         (node + 1 < 8 * sizeof(nodes))) {
         nodes[node / per_word] = 1ul << (node % per_word);
-        syscall(SYS_mbind, home->segment, sizeof(*home->segment),
+        syscall(SYS_mbind, home->segment, uct_xns_home_size(home),
                 MPOL_PREFERRED, nodes, 8 * sizeof(nodes), 0);
     }
 }
@@ -75,7 +116,8 @@ static int uct_xns_home_map(uct_xns_home_t *home, xns_error_t *error)
     uct_xns_header_t *header;
     int ret;
 
-    ret = xns_file_resize(&home->file, sizeof(*home->segment));
+    home->link_count = uct_xns_home_link_count();
+    ret              = xns_file_resize(&home->file, uct_xns_home_size(home));
     if (ret == 0) {
         ret = xns_file_reserve(&home->file, 0, UCT_XNS_SEGMENT_BASE_SIZE);
     }
@@ -86,14 +128,14 @@ static int uct_xns_home_map(uct_xns_home_t *home, xns_error_t *error)
                              home->dir.path);
     }
 
-    ret = xns_file_map(&home->dir, &home->file, 0, sizeof(*home->segment),
+    ret = xns_file_map(&home->dir, &home->file, 0, uct_xns_home_size(home),
                        &address, error);
     if (ret < 0) {
         return ret;
     }
 
     /* A core dump would fill every hole. */
-    madvise(address, sizeof(*home->segment), MADV_DONTDUMP);
+    madvise(address, uct_xns_home_size(home), MADV_DONTDUMP);
     home->segment = address;
     uct_xns_home_prefer_our_node(home);
 
@@ -145,6 +187,84 @@ err_close_dir:
     return ret;
 }
 
+void uct_xns_home_add_cure(xns_error_t *error)
+{
+    size_t length = strlen(error->text);
+    char *end     = error->text + length;
+    size_t room   = sizeof(error->text) - length;
+
+    if ((error->code == EFBIG) || (error->code == ENOMEM)) {
+        snprintf(end, room, "; raise 'ulimit -%c'",
+                 (error->code == EFBIG) ? 'f' : 'v');
+    } else {
+        snprintf(end, room,
+                 "; UCX_XNS_DIR must name a local, writable directory with %zu "
+                 "KB free for each process and %zu KB for each of its peers",
+                 UCT_XNS_SEGMENT_BASE_SIZE / 1024,
+                 sizeof(uct_xns_link_t) / 1024);
+    }
+}
+
+static int uct_xns_home_check_room(const xns_dir_t *dir, unsigned processes,
+                                   xns_error_t *error)
+{
+    const size_t size = uct_xns_link_offset(processes);
+    struct statvfs fs;
+
+    if (processes > UCT_XNS_MAX_LINKS) {
+        return xns_error_set(error, ERANGE, "it serves %d processes at most",
+                             UCT_XNS_MAX_LINKS);
+    } else if (size > uct_xns_limit(RLIMIT_FSIZE)) {
+        return xns_error_set(error, EFBIG, "it needs files of %zu KB",
+                             size / 1024);
+    } else if (processes > uct_xns_home_link_count()) {
+        return xns_error_set(error, ENOMEM,
+                             "the address space is too small for %u peers",
+                             processes - 1);
+    }
+
+    if ((fstatvfs(dir->fd, &fs) == 0) && (fs.f_blocks != 0) &&
+        (fs.f_bavail * fs.f_frsize < processes * size)) {
+        return xns_error_set(
+                error, ENOSPC,
+                "%u ranks need %zu KB in '%s', which has %zu KB free",
+                processes, processes * size / 1024, dir->path,
+                (size_t)(fs.f_bavail * fs.f_frsize / 1024));
+    }
+
+    return 0;
+}
+
+int uct_xns_home_check(const char *path, unsigned processes, xns_error_t *error)
+{
+    uint8_t boot_id[XNS_BOOT_ID_SIZE];
+    xns_file_t file;
+    xns_dir_t dir;
+    int ret;
+
+    ret = uct_xns_home_read_boot_id(boot_id, error);
+    if (ret == 0) {
+        ret = xns_dir_open(path, &dir, error);
+    }
+
+    if (ret < 0) {
+        return ret;
+    }
+
+    do {
+        ret = xns_file_create(&dir, xns_random_id(), XNS_FILE_FIFO, &file,
+                              error);
+    } while (ret == -EAGAIN);
+
+    if (ret == 0) {
+        xns_file_close(&file);
+        ret = uct_xns_home_check_room(&dir, processes, error);
+    }
+
+    xns_dir_close(&dir);
+    return ret;
+}
+
 /* If this fails, the sender goes on with the link's own, smaller, buffers. */
 void uct_xns_home_map_pool(uct_xns_home_t *home, unsigned slot)
 {
@@ -177,7 +297,7 @@ void uct_xns_home_destroy(uct_xns_home_t *home)
         uct_xns_home_unmap_pool(home, slot);
     }
 
-    xns_file_unmap_segment(home->segment, sizeof(*home->segment));
+    xns_file_unmap_segment(home->segment, uct_xns_home_size(home));
     xns_file_close(&home->fifo);
     xns_file_close(&home->file);
     xns_dir_close(&home->dir);
@@ -186,7 +306,8 @@ void uct_xns_home_destroy(uct_xns_home_t *home)
 uct_xns_link_t *uct_xns_home_link(uct_xns_home_t *home, unsigned slot)
 {
     /* SLOT */
-    if (xns_load_acquire(&home->segment->header.senders[slot]) == 0) {
+    if ((slot >= home->link_count) ||
+        (xns_load_acquire(&home->segment->header.senders[slot]) == 0)) {
         return NULL;
     }
 
@@ -210,7 +331,7 @@ int uct_xns_home_promise(uct_xns_home_t *home, uint64_t id, int *slot_p)
     *slot_p = -1;
     while (uct_xns_find_sender(header, id, 0) < 0) {
         slot = uct_xns_find_sender(header, 0, 0);
-        if (slot < 0) {
+        if ((slot < 0) || ((unsigned)slot >= home->link_count)) {
             return -EMLINK;
         }
 
@@ -253,7 +374,8 @@ bool uct_xns_home_free_link(uct_xns_home_t *home, unsigned slot)
     }
 
     /* Where pages are larger than 4 KB, the kernel clears the part pages. */
-    if (!xns_file_release(&home->file, uct_xns_link_offset(slot),
+    if ((slot < home->link_count) &&
+        !xns_file_release(&home->file, uct_xns_link_offset(slot),
                           sizeof(uct_xns_link_t))) {
         memset(&home->segment->links[slot], 0, sizeof(uct_xns_link_t));
     }

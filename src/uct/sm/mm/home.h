@@ -12,6 +12,7 @@
 
 typedef struct {
     uct_xns_segment_t *segment;
+    unsigned link_count; /* That the file and its mapping have room for */
     uint64_t id;
     uct_xns_owner_t owner; /* Peers can overwrite the published one */
     xns_dir_t dir;
@@ -26,6 +27,14 @@ typedef struct {
 /** Returns 0 or -errno. */
 int uct_xns_home_create(uct_xns_home_t *home,
                         const uct_xns_settings_t *settings, xns_error_t *error);
+
+/** Whether so many processes could all start in a directory, and all connect.
+ */
+int uct_xns_home_check(const char *path, unsigned processes,
+                       xns_error_t *error);
+
+/** Append to the error of a failed start what would mend it. */
+void uct_xns_home_add_cure(xns_error_t *error);
 
 void uct_xns_home_destroy(uct_xns_home_t *home);
 

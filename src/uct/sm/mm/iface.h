@@ -18,6 +18,7 @@ typedef struct {
     uct_xns_peers_t peers;
     uct_xns_home_t home;
     uct_xns_rx_t rx;
+    ucs_list_link_t list; /* Of those that have started */
 } uct_xns_iface_t;
 
 #endif

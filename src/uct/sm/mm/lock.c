@@ -23,5 +23,5 @@ void uct_xns_unlock(void)
  * runs its handlers last first, and this constructor runs after theirs. */
 static void __attribute__((constructor)) uct_xns_lock_init(void)
 {
-    pthread_atfork(uct_xns_lock, uct_xns_unlock, uct_xns_unlock);
+    xns_at_fork(uct_xns_lock, uct_xns_unlock, uct_xns_unlock);
 }

@@ -20,16 +20,17 @@ static UCS_LIST_HEAD(uct_xns_mds);
 ucs_status_t uct_xns_md_open(const void *settings, uct_md_h *md_p)
 {
     uct_xns_md_t *md = calloc(1, sizeof(*md));
-    ucs_status_t status;
 
     if (md == NULL) {
         return UCS_ERR_NO_MEMORY;
     }
 
-    status = uct_xns_settings_init(&md->settings, settings);
-    if (status != UCS_OK) {
+    if (uct_xns_settings_init(&md->settings, settings, &md->refusal) < 0) {
+        md->settings = (uct_xns_settings_t){.dir = NULL};
+    } else if (!md->settings.switches.enabled) {
+        uct_xns_settings_cleanup(&md->settings);
         free(md);
-        return status;
+        return UCS_ERR_NO_DEVICE;
     }
 
     /* What is wrong with the directory is told when an interface opens. */

@@ -10,6 +10,9 @@
 typedef struct {
     uct_host_md_t super;
     uct_xns_settings_t settings;
+    /* Of bad settings. UCP passes over a domain that does not open, so it is
+     * the interface that fails. */
+    xns_error_t refusal;
     bool maps;     /* Allocations are shared, through the directory */
     xns_dir_t dir; /* Open only then */
     uct_xns_regions_t regions;

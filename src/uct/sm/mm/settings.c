@@ -6,6 +6,7 @@
 #include "settings.h"
 #include "wire.h"
 
+#include <errno.h>
 #include <grp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +16,6 @@
 enum {
     UCT_XNS_SETTING_DIR,
     UCT_XNS_SETTING_METHODS,
-    UCT_XNS_SETTING_REQUIRED,
     UCT_XNS_SETTING_GROUP
 };
 
@@ -35,15 +35,19 @@ const uct_host_setting_t uct_xns_settings_table[] = {
          "            it is still used if nothing else works.",
          offsetof(uct_xns_settings_text_t, methods)},
 
-        {"REQUIRED", "n", "<y|n>",
-         "Fail, rather than leave it to another transport, when xns cannot\n"
-         "start or cannot reach a peer on the same node.",
-         offsetof(uct_xns_settings_text_t, required)},
-
         {"GROUP", "", "a group's name or number, or nothing",
          "Also connect to other users' processes that name the same group.\n"
          "All its members can then read and write this process's messages.",
          offsetof(uct_xns_settings_text_t, group)},
+
+        {"ENABLE", "y", XNS_SWITCH_SYNTAX, "Use xns at all.",
+         offsetof(uct_xns_settings_text_t, enable)},
+
+        {"REQUIRED", "n", XNS_SWITCH_SYNTAX,
+         "Fail, rather than use another transport, whenever xns does not "
+         "carry\n"
+         "the traffic between the processes of a node.",
+         offsetof(uct_xns_settings_text_t, required)},
 
         {.name = NULL}};
 
@@ -88,20 +92,6 @@ static bool uct_xns_parse_methods(const char *text, unsigned *methods_p)
     return methods != 0;
 }
 
-static bool uct_xns_parse_bool(const char *text, bool *value_p)
-{
-    char word[16];
-    int value;
-
-    if (!uct_xns_only_word(text, word, sizeof(word)) ||
-        !uct_host.config_sscanf_bool(word, &value, NULL)) {
-        return false;
-    }
-
-    *value_p = value;
-    return true;
-}
-
 static bool uct_xns_parse_group(const char *text, gid_t *group_p)
 {
     const struct group *group;
@@ -127,36 +117,42 @@ static bool uct_xns_parse_group(const char *text, gid_t *group_p)
     return true;
 }
 
-static ucs_status_t uct_xns_settings_refuse(unsigned index, const char *text)
+static int uct_xns_settings_refuse(unsigned index, const char *text,
+                                   xns_error_t *error)
 {
-    uct_host_error("invalid value '%s' for UCX_XNS_%s; expected %s", text,
-                   uct_xns_settings_table[index].name,
-                   uct_xns_settings_table[index].syntax);
-    return UCS_ERR_INVALID_PARAM;
+    return xns_error_set(error, EINVAL,
+                         "invalid value '%.200s' for UCX_XNS_%s; expected %s",
+                         text, uct_xns_settings_table[index].name,
+                         uct_xns_settings_table[index].syntax);
 }
 
-ucs_status_t uct_xns_settings_init(uct_xns_settings_t *settings,
-                                   const uct_xns_settings_text_t *text)
+int uct_xns_settings_init(uct_xns_settings_t *settings,
+                          const uct_xns_settings_text_t *text,
+                          xns_error_t *error)
 {
     if (text->dir[strspn(text->dir, UCT_XNS_BLANKS)] == '\0') {
-        return uct_xns_settings_refuse(UCT_XNS_SETTING_DIR, text->dir);
+        return uct_xns_settings_refuse(UCT_XNS_SETTING_DIR, text->dir, error);
     }
 
     if (!uct_xns_parse_methods(text->methods, &settings->methods)) {
-        return uct_xns_settings_refuse(UCT_XNS_SETTING_METHODS, text->methods);
-    }
-
-    if (!uct_xns_parse_bool(text->required, &settings->required)) {
-        return uct_xns_settings_refuse(UCT_XNS_SETTING_REQUIRED,
-                                       text->required);
+        return uct_xns_settings_refuse(UCT_XNS_SETTING_METHODS, text->methods,
+                                       error);
     }
 
     if (!uct_xns_parse_group(text->group, &settings->group)) {
-        return uct_xns_settings_refuse(UCT_XNS_SETTING_GROUP, text->group);
+        return uct_xns_settings_refuse(UCT_XNS_SETTING_GROUP, text->group,
+                                       error);
+    }
+
+    if (xns_switches_parse(text->enable, text->required, &settings->switches,
+                           error) < 0) {
+        return -EINVAL;
     }
 
     settings->dir = strdup(text->dir);
-    return (settings->dir != NULL) ? UCS_OK : UCS_ERR_NO_MEMORY;
+    return (settings->dir != NULL)
+                   ? 0
+                   : xns_error_set(error, ENOMEM, "out of memory");
 }
 
 void uct_xns_settings_cleanup(uct_xns_settings_t *settings)

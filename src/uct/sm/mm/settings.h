@@ -6,6 +6,7 @@
 #define UCT_XNS_SETTINGS_H_
 
 #include "ucs/sys/dir.h"
+#include "ucs/sys/switches.h"
 #include "uct/host/transport.h"
 
 /** As UCX's parser has found them. */
@@ -14,19 +15,22 @@ typedef struct {
     char *methods;
     char *required;
     char *group;
+    char *enable;
 } uct_xns_settings_text_t;
 
 typedef struct {
     char *dir;
     unsigned methods; /* Bits of uct_xns_method_t */
-    bool required;
+    xns_switches_t switches;
     gid_t group;
 } uct_xns_settings_t;
 
 extern const uct_host_setting_t uct_xns_settings_table[];
 
-ucs_status_t uct_xns_settings_init(uct_xns_settings_t *settings,
-                                   const uct_xns_settings_text_t *text);
+/** Returns 0 or -errno. */
+int uct_xns_settings_init(uct_xns_settings_t *settings,
+                          const uct_xns_settings_text_t *text,
+                          xns_error_t *error);
 
 void uct_xns_settings_cleanup(uct_xns_settings_t *settings);
 

@@ -10,10 +10,12 @@
 #include "amo.h"
 #include "atomic.h"
 #include "ep.h"
+#include "lock.h"
 #include "progress.h"
 #include "rkey.h"
 #include "rma.h"
 #include "transport.h"
+#include "ucs/sys/notice.h"
 
 #include <stdlib.h>
 
@@ -29,6 +31,8 @@ static const uct_host_cost_t uct_xns_costs[UCT_HOST_OP_LAST] = {
         [UCT_HOST_OP_AM_ZCOPY] = {450e-9, 20e-9, 60e-9, 25e9},
         [UCT_HOST_OP_RMA]      = {8e-9, 0, 60e-9, 15e9},
         [UCT_HOST_OP_ZCOPY]    = {2400e-9, 0, 60e-9, 25e9}};
+
+static UCS_LIST_HEAD(uct_xns_started_ifaces);
 
 static void uct_xns_iface_query_caps(uct_iface_attr_t *attr)
 {
@@ -101,12 +105,18 @@ static int uct_xns_iface_start(uct_xns_iface_t *iface, xns_error_t *error)
     }
 
     iface->started = true;
+    uct_xns_lock();
+    ucs_list_add_tail(&uct_xns_started_ifaces, &iface->list);
+    uct_xns_unlock();
     return 0;
 }
 
 static void uct_xns_iface_stop(uct_xns_iface_t *iface)
 {
     if (iface->started) {
+        uct_xns_lock();
+        ucs_list_del(&iface->list);
+        uct_xns_unlock();
         uct_xns_rx_cleanup(&iface->rx);
         uct_xns_peers_cleanup(&iface->peers);
         uct_xns_home_destroy(&iface->home);
@@ -123,20 +133,17 @@ static void uct_xns_iface_close(uct_iface_h tl_iface)
 }
 
 static void uct_xns_iface_tell_absence(const uct_xns_iface_t *iface,
-                                       const xns_error_t *error)
+                                       xns_error_t *error)
 {
-    static unsigned told;
-    bool required = iface->md->settings.required;
+    bool required = iface->md->settings.switches.required;
 
-    if (required | xns_once_per_process(&told)) {
+    if (required || xns_notice_is_due()) {
+        uct_xns_home_add_cure(error);
         uct_host_log(required ? UCS_LOG_LEVEL_ERROR : UCS_LOG_LEVEL_WARN,
-                     "xns %s: %s; UCX_XNS_DIR must name a local, writable "
-                     "directory with %zu KB free for each process and %zu KB "
-                     "for each of its peers",
+                     "xns %s: %s",
                      required ? "cannot start (UCX_XNS_REQUIRED=y)"
                               : "steps aside",
-                     error->text, UCT_XNS_SEGMENT_BASE_SIZE / 1024,
-                     sizeof(uct_xns_link_t) / 1024);
+                     error->text);
     }
 }
 
@@ -222,6 +229,11 @@ static ucs_status_t uct_xns_iface_open(uct_md_h md, uct_worker_h worker,
         return status;
     }
 
+    if (((uct_xns_md_t *)md)->refusal.code != 0) {
+        uct_host_error("%s", ((uct_xns_md_t *)md)->refusal.text);
+        return UCS_ERR_INVALID_PARAM;
+    }
+
     iface = calloc(1, sizeof(*iface));
     if (iface == NULL) {
         return UCS_ERR_NO_MEMORY;
@@ -230,7 +242,7 @@ static ucs_status_t uct_xns_iface_open(uct_md_h md, uct_worker_h worker,
     iface->md = (uct_xns_md_t *)md;
     if (uct_xns_iface_start(iface, &error) < 0) {
         uct_xns_iface_tell_absence(iface, &error);
-        if (iface->md->settings.required) {
+        if (iface->md->settings.switches.required) {
             status = UCS_ERR_SHMEM_SEGMENT;
             goto err_free;
         }
@@ -251,6 +263,38 @@ err_stop:
 err_free:
     free(iface);
     return status;
+}
+
+bool uct_xns_has_iface(void)
+{
+    bool has_iface;
+
+    uct_xns_lock();
+    has_iface = !ucs_list_is_empty(&uct_xns_started_ifaces);
+    uct_xns_unlock();
+    return has_iface;
+}
+
+static void uct_xns_count_live_segment(const xns_dir_t *dir,
+                                       const xns_dir_entry_t *entry,
+                                       void *count)
+{
+    *(int *)count += entry->alive && (entry->kind == XNS_FILE_SEGMENT);
+}
+
+int uct_xns_count_node_ifaces(void)
+{
+    int count = 0;
+
+    uct_xns_lock();
+    if (!ucs_list_is_empty(&uct_xns_started_ifaces)) {
+        xns_dir_scan(
+                &ucs_list_head(&uct_xns_started_ifaces, uct_xns_iface_t, list)
+                         ->home.dir,
+                uct_xns_count_live_segment, &count);
+    }
+    uct_xns_unlock();
+    return count;
 }
 
 const uct_host_transport_t uct_xns_transport = {

@@ -7,4 +7,10 @@
 
 extern const uct_host_transport_t uct_xns_transport;
 
+/** Whether this process has an interface that works. */
+bool uct_xns_has_iface(void);
+
+/** How many there are in its directory, of all processes. */
+int uct_xns_count_node_ifaces(void);
+
 #endif

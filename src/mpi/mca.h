@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Open MPI's parameters, read with its own parser before it has chosen by them.
+ */
+
+#ifndef XNS_MCA_H_
+#define XNS_MCA_H_
+
+#include <stdbool.h>
+
+typedef struct {
+    const char *value; /* NULL if nobody has set it */
+    bool is_packaged;  /* From the installation's openmpi-mca-params.conf */
+} xns_mca_param_t;
+
+/** Read the parameter files of the Open MPI that has the address @a library. */
+void xns_mca_read_files(const void *library);
+
+/** A parameter, by the name of its variable, wherever it is set. */
+xns_mca_param_t xns_mca_get(const char *variable);
+
+bool xns_mca_is_set(const char *variable);
+
+/** False if a component, such as "pml_ucx", is a file that does not load. */
+bool xns_mca_component_loads(const char *component);
+
+#endif

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+#include "ucs/sys/compat.h"
+
+#include "mpich.h"
+
+#include "ucs/sys/switches.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define XNS_MPICH_SHMMODS "--with-ch4-shmmods="
+
+/* MPICH's configure leaves its own shared memory out if told to, or if UCX is
+ * the only network module. The version gives the device and the options. */
+static bool xns_mpich_has_shared_memory(const char *version)
+{
+    const char *shmmods = strstr(version, XNS_MPICH_SHMMODS);
+
+    if (shmmods != NULL) {
+        shmmods += strlen(XNS_MPICH_SHMMODS);
+    }
+
+    if ((shmmods != NULL) && (strncmp(shmmods, "auto", strlen("auto")) != 0)) {
+        return strncmp(shmmods, "no", strlen("no")) != 0;
+    }
+
+    return strstr(version, "ch4:ucx\n") == NULL;
+}
+
+static bool xns_mpich_counts_ranks_as_nodes(void)
+{
+    static const char *const names[] = {"MPIR_CVAR_NOLOCAL",
+                                        "MPIR_CVAR_NO_LOCAL", "MPICH_NOLOCAL",
+                                        "MPICH_NO_LOCAL"};
+    bool is_on                       = false;
+
+    for (size_t i = 0; !is_on && (i < sizeof(names) / sizeof(names[0])); ++i) {
+        xns_switch_parse(names[i], getenv(names[i]), &is_on, NULL);
+    }
+
+    return is_on;
+}
+
+void xns_mpich_prepare(xns_rank_t *rank, const char *version)
+{
+    xns_rank_apply_facts(rank, XNS_MPI_MPICH, NULL);
+    if (strstr(version, "ucx") == NULL) {
+        xns_rank_explain(rank, XNS_FOR_JOB,
+                         "this MPI does not use UCX within a node");
+        rank->bypasses_ucx = true;
+    } else if (xns_mpich_has_shared_memory(version) &&
+               !xns_mpich_counts_ranks_as_nodes()) {
+        xns_rank_explain(
+                rank, XNS_FOR_JOB,
+                "this MPI is built to use its own shared memory within "
+                "a node, and UCX only between nodes");
+        rank->bypasses_ucx = true;
+    }
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* MPICH, and the MPIs that are made from it. */
+
+#ifndef XNS_MPICH_H_
+#define XNS_MPICH_H_
+
+#include "rank.h"
+
+/** @a version is what MPI_Get_library_version() says. */
+void xns_mpich_prepare(xns_rank_t *rank, const char *version);
+
+#endif

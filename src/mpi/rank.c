@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+#include "ucs/sys/compat.h"
+
+#include "rank.h"
+
+#include "ucs/sys/notice.h"
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+static xns_rank_t xns_this_rank;
+
+static bool xns_rank_speaks_for_node(void)
+{
+    return xns_roster_claim_notice(&xns_this_rank.job);
+}
+
+xns_rank_t *xns_rank(void)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static bool is_known;
+    xns_rank_t *rank = &xns_this_rank;
+
+    pthread_mutex_lock(&lock);
+    if (!is_known) {
+        is_known  = true;
+        rank->job = xns_job_from_env();
+        xns_notice_set_arbiter(xns_rank_speaks_for_node);
+        xns_rank_explain(rank, XNS_FOR_JOB, "this MPI has not started UCX");
+    }
+    pthread_mutex_unlock(&lock);
+    return rank;
+}
+
+void xns_rank_read_switches(xns_rank_t *rank)
+{
+    xns_error_t error;
+
+    if (xns_switches_from_env(&rank->switches, &error) < 0) {
+        xns_rank_fail(rank, "%s", error.text);
+    }
+}
+
+void xns_rank_explain(xns_rank_t *rank, xns_scope_t scope, const char *format,
+                      ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(rank->reason.text, sizeof(rank->reason.text), format, args);
+    va_end(args);
+    rank->scope = scope;
+}
+
+void xns_rank_fail(xns_rank_t *rank, const char *format, ...)
+{
+    char text[2 * sizeof(rank->reason.text)];
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(text, sizeof(text), format, args);
+    va_end(args);
+    fprintf(stderr, "xns: %s\n", text);
+    rank->has_failed = true;
+}
+
+/* There may be no UCX to log through, or none that is safe to call. */
+void xns_rank_report(xns_rank_t *rank)
+{
+    bool is_ours_to_tell = (rank->scope == XNS_FOR_NODE) ||
+                           rank->job.one_node || (rank->job.rank <= 0);
+
+    if (rank->switches.required) {
+        xns_rank_fail(rank, "UCX_XNS_REQUIRED is on, but %s",
+                      rank->reason.text);
+    } else if ((rank->scope != XNS_BY_CHOICE) && is_ours_to_tell &&
+               xns_notice_is_due()) {
+        fprintf(stderr, "xns: running without xns: %s\n", rank->reason.text);
+    }
+}
+
+void xns_rank_apply_facts(const xns_rank_t *rank, xns_mpi_t mpi,
+                          bool (*is_in_file)(const char *name))
+{
+    if (rank->facts.bits & XNS_FACT_NO_ATTACH) {
+        xns_mpi_settings_apply(mpi, XNS_WHEN_NO_ATTACH, is_in_file);
+    }
+
+    if (rank->facts.bits & XNS_FACT_NO_SHM) {
+        xns_mpi_settings_apply(mpi, XNS_WHEN_NO_SHM, is_in_file);
+    }
+}

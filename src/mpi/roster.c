@@ -1,0 +1,237 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+#include "ucs/sys/compat.h"
+
+#include "roster.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <time.h>
+
+/* A rank is enrolled within moments of its launch, but its container and its
+ * program may take long to start. */
+#define XNS_ROSTER_ENROL_MS 1000
+#define XNS_ROSTER_JOIN_MS  10000
+#define XNS_ROSTER_POLL_NS  500000
+
+#define XNS_ROSTER_OPEN_FLAGS \
+    (O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
+
+typedef enum {
+    XNS_RECORD_ENROL = 1,
+    XNS_RECORD_JOIN,
+    XNS_RECORD_CLOSE,
+    XNS_RECORD_NOTICE
+} xns_record_type_t;
+
+/* Its size divides a page, so a full tmpfs cannot cut one short. */
+typedef struct {
+    uint32_t type;
+    uint32_t local_rank;
+    xns_roster_entry_t entry;
+} xns_record_t;
+
+_Static_assert(sizeof(xns_record_t) == 32, "records must not span pages");
+
+/* The records so far */
+typedef struct {
+    off_t offset;
+    int enrolled;
+    int joined;
+    bool closed;
+    xns_roster_entry_t node;
+    uint8_t *seen; /* By local rank, a bit for each type of record */
+} xns_tally_t;
+
+static int xns_roster_fd = -1;
+
+static bool xns_roster_append(int fd, xns_record_type_t type,
+                              const xns_job_t *job,
+                              const xns_roster_entry_t *entry)
+{
+    xns_record_t record = {.type = type, .local_rank = job->local_rank};
+
+    if (entry != NULL) {
+        record.entry.shm        = entry->shm;
+        record.entry.namespaces = entry->namespaces;
+        record.entry.facts      = entry->facts;
+    }
+
+    return write(fd, &record, sizeof(record)) == sizeof(record);
+}
+
+static bool xns_roster_read(off_t *offset_p, xns_record_t *record)
+{
+    if (pread(xns_roster_fd, record, sizeof(*record), *offset_p) !=
+        sizeof(*record)) {
+        return false;
+    }
+
+    *offset_p += sizeof(*record);
+    return true;
+}
+
+/* The directory may be open to other users. */
+static int xns_roster_open(const char *path, int flags)
+{
+    int fd = open(path, XNS_ROSTER_OPEN_FLAGS | flags, S_IRUSR | S_IWUSR);
+    struct stat st;
+
+    if ((fd >= 0) && ((xns_fstat(fd, &st) < 0) || !S_ISREG(st.st_mode) ||
+                      (st.st_uid != geteuid()))) {
+        close(fd);
+        return -EPERM;
+    }
+
+    return (fd >= 0) ? fd : -errno;
+}
+
+int xns_roster_enrol(const char *path, const xns_job_t *job)
+{
+    struct stat st;
+    int fd;
+
+    /* Until we hold the lock, it may be taken for unused and removed. */
+    while ((fd = xns_roster_open(path, O_CREAT)) >= 0) {
+        if ((flock(fd, LOCK_SH) < 0) || (xns_fstat(fd, &st) < 0) ||
+            (st.st_nlink > 0)) {
+            xns_roster_append(fd, XNS_RECORD_ENROL, job, NULL);
+            break;
+        }
+        close(fd);
+    }
+
+    return fd;
+}
+
+void xns_roster_remove_unused(const char *path)
+{
+    int fd = xns_roster_open(path, 0);
+
+    if (fd >= 0) {
+        if (flock(fd, LOCK_EX | LOCK_NB) == 0) {
+            unlink(path);
+        }
+        close(fd);
+    }
+}
+
+static void xns_tally_merge(xns_tally_t *tally, const xns_roster_entry_t *entry)
+{
+    xns_roster_entry_t *node = &tally->node;
+
+    if (tally->joined++ == 0) {
+        *node = *entry;
+    }
+
+    node->facts |=
+            entry->facts | ((entry->shm != node->shm) ? XNS_FACT_NO_SHM : 0) |
+            ((entry->namespaces != node->namespaces) ? XNS_FACT_NO_ATTACH : 0);
+}
+
+/* Returns whether the outcome is settled. */
+static bool xns_tally_update(xns_tally_t *tally, int local_size)
+{
+    xns_record_t record;
+    uint8_t *seen;
+
+    while (!tally->closed && (tally->joined < local_size)) {
+        if (!xns_roster_read(&tally->offset, &record)) {
+            return false;
+        }
+
+        if ((record.local_rank >= (uint32_t)local_size) ||
+            (record.type > XNS_RECORD_CLOSE)) {
+            continue;
+        }
+
+        seen = &tally->seen[record.local_rank];
+        if (!(*seen & (1u << record.type))) {
+            *seen |= 1u << record.type;
+            tally->enrolled += record.type == XNS_RECORD_ENROL;
+            tally->closed = record.type == XNS_RECORD_CLOSE;
+            if (record.type == XNS_RECORD_JOIN) {
+                xns_tally_merge(tally, &record.entry);
+            }
+        }
+    }
+
+    return true;
+}
+
+static int64_t xns_roster_now_ms(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (now.tv_sec * 1000) + (now.tv_nsec / 1000000);
+}
+
+static void xns_roster_wait(const xns_job_t *job, xns_tally_t *tally)
+{
+    const struct timespec interval = {.tv_nsec = XNS_ROSTER_POLL_NS};
+    const int64_t start            = xns_roster_now_ms();
+    bool all_expected;
+
+    while (!xns_tally_update(tally, job->local_size)) {
+        all_expected =
+                (tally->enrolled == job->local_size) || (job->programs == 1);
+        if (xns_roster_now_ms() - start >
+            (all_expected ? XNS_ROSTER_JOIN_MS : XNS_ROSTER_ENROL_MS)) {
+            xns_roster_append(xns_roster_fd, XNS_RECORD_CLOSE, job, NULL);
+            xns_tally_update(tally, job->local_size);
+            return;
+        }
+
+        nanosleep(&interval, NULL);
+    }
+}
+
+int xns_roster_join(const xns_job_t *job, const xns_roster_entry_t *entry)
+{
+    const char *path  = getenv(XNS_ROSTER_ENV);
+    xns_tally_t tally = {.offset = 0};
+
+    if ((path == NULL) || (job->local_size < 2) ||
+        ((xns_roster_fd = xns_roster_open(path, 0)) < 0)) {
+        return -1;
+    }
+
+    tally.seen = calloc(job->local_size, sizeof(*tally.seen));
+    if ((tally.seen == NULL) ||
+        !xns_roster_append(xns_roster_fd, XNS_RECORD_JOIN, job, entry)) {
+        free(tally.seen);
+        return -1;
+    }
+
+    xns_roster_wait(job, &tally);
+    free(tally.seen);
+
+    /* All have it open, and in a pod nothing outlives a rank to remove it. */
+    if (tally.joined == job->local_size) {
+        unlink(path);
+        return (int)tally.node.facts;
+    }
+
+    /* A rank that has not joined may be in any container. */
+    return (int)tally.node.facts | XNS_FACT_NO_ATTACH |
+           ((tally.enrolled < job->local_size) ? XNS_FACT_NO_PLUGIN : 0);
+}
+
+bool xns_roster_claim_notice(const xns_job_t *job)
+{
+    xns_record_t record;
+    off_t offset = 0;
+
+    if (xns_roster_append(xns_roster_fd, XNS_RECORD_NOTICE, job, NULL)) {
+        while (xns_roster_read(&offset, &record)) {
+            if (record.type == XNS_RECORD_NOTICE) {
+                return record.local_rank == (uint32_t)job->local_rank;
+            }
+        }
+    }
+
+    return job->local_rank <= 0;
+}

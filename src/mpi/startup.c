@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+#include "ucs/sys/compat.h"
+
+#include "startup.h"
+
+#include "mpich.h"
+#include "openmpi.h"
+#include "uct/host/loader.h"
+#include "uct/sm/mm/transport.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define XNS_OPEN_MPI_SYMBOL "ompi_mpi_init"
+
+/* MPICH's MPI_MAX_LIBRARY_VERSION_STRING, and that of the standard ABI */
+#define XNS_MAX_VERSION 8192
+
+/* Open MPI can be told not to wait for all ranks in MPI_Init(). */
+#define XNS_COUNT_TRIES    100
+#define XNS_COUNT_RETRY_NS 50000000
+
+static void xns_startup_exit_on_failure(const xns_rank_t *rank)
+{
+    if (rank->has_failed) {
+        exit(EXIT_FAILURE);
+    }
+}
+
+static void xns_startup_read_version(const void *library,
+                                     char version[XNS_MAX_VERSION])
+{
+    int (*get_version)(char *text, int *length_p) =
+            uct_host_symbol_near(library, "PMPI_Get_library_version");
+    int length;
+
+    if ((get_version == NULL) || (get_version(version, &length) != 0)) {
+        version[0] = '\0';
+    }
+}
+
+/* These come before any reason that the MPI gives for not using UCX. */
+static void xns_startup_explain_facts(xns_rank_t *rank)
+{
+    if (rank->facts.bits & XNS_FACT_NO_XNS) {
+        xns_rank_explain(rank, XNS_FOR_NODE, "%s", rank->facts.trouble.text);
+    } else if (rank->facts.bits & XNS_FACT_NO_PLUGIN) {
+        xns_rank_explain(rank, XNS_FOR_NODE,
+                         "some ranks of this node were not started by xns run, "
+                         "or have another shared directory");
+    }
+}
+
+static void xns_startup_prepare_once(const void *library, bool is_open_mpi)
+{
+    xns_rank_t *rank = xns_rank();
+    char version[XNS_MAX_VERSION];
+
+    if (rank->is_mpi) {
+        return;
+    }
+
+    rank->is_mpi = true;
+    xns_rank_read_switches(rank);
+    xns_startup_exit_on_failure(rank);
+    if (!rank->switches.enabled) {
+        return;
+    }
+
+    xns_facts_gather(&rank->job, &rank->facts);
+    xns_startup_explain_facts(rank);
+    xns_startup_read_version(library, version);
+    if (is_open_mpi) {
+        /* As in "Open MPI v4.1.4, package: ..." */
+        xns_openmpi_prepare(
+                rank, library,
+                (int)strtol(version + strcspn(version, "0123456789"), NULL,
+                            10));
+    } else {
+        xns_mpich_prepare(rank, version);
+    }
+}
+
+void xns_startup_prepare(const void *library)
+{
+    if (uct_host_symbol_near(library, XNS_OPEN_MPI_SYMBOL) == NULL) {
+        xns_startup_prepare_once(library, false);
+    }
+}
+
+/* mpirun and the other tools start Open MPI's utilities too. */
+void xns_startup_prepare_open_mpi(const void *caller)
+{
+    const void *library = uct_host_symbol_near(caller, XNS_OPEN_MPI_SYMBOL);
+
+    if (uct_host_same_object(library, caller)) {
+        xns_startup_prepare_once(library, true);
+    }
+}
+
+/* A rank without the plugin cannot fail by itself. */
+static bool xns_startup_all_ranks_run_xns(const xns_job_t *job)
+{
+    const struct timespec interval = {.tv_nsec = XNS_COUNT_RETRY_NS};
+
+    for (int i = 0; i < XNS_COUNT_TRIES; ++i) {
+        if (uct_xns_count_node_ifaces() >= job->local_size) {
+            return true;
+        }
+        nanosleep(&interval, NULL);
+    }
+
+    return false;
+}
+
+void xns_startup_conclude(xns_startup_t what)
+{
+    xns_rank_t *rank = xns_rank();
+    bool carries     = !rank->bypasses_ucx && uct_xns_has_iface();
+
+    xns_startup_exit_on_failure(rank);
+    if (what == XNS_STARTUP_TOOLS) {
+        return;
+    }
+
+    if (carries && rank->offers_ucx) {
+        xns_openmpi_confirm_offer();
+    }
+    rank->offers_ucx = false;
+
+    /* A rank that is alone on its node has no traffic there. */
+    if (!rank->switches.enabled || (rank->job.local_size == 1)) {
+        return;
+    }
+
+    if (!carries) {
+        xns_rank_report(rank);
+    } else if (!rank->switches.required) {
+        if (rank->facts.bits & (XNS_FACT_NO_XNS | XNS_FACT_NO_PLUGIN)) {
+            xns_startup_explain_facts(rank);
+            xns_rank_report(rank);
+        }
+    } else if ((what == XNS_STARTUP_WORLD) &&
+               !xns_startup_all_ranks_run_xns(&rank->job)) {
+        xns_rank_explain(rank, XNS_FOR_NODE,
+                         "some ranks of this node run without it, or have "
+                         "another shared directory");
+        xns_rank_report(rank);
+    }
+
+    xns_startup_exit_on_failure(rank);
+}

@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+
+#include "janitor.h"
+
+#include "fail.h"
+#include "jobdir.h"
+#include "mpi/job.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <poll.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* The processes of a rank that was killed take a moment to go. */
+#define XNS_JANITOR_GRACE_MS 500
+#define XNS_JANITOR_RETRY_MS 10
+
+static bool xns_janitor_wait(int fd, int timeout_ms)
+{
+    struct pollfd end = {fd, POLLIN, 0};
+
+    return TEMP_FAILURE_RETRY(poll(&end, 1, timeout_ms)) != 0;
+}
+
+static void xns_janitor_run(const xns_janitor_t *janitor, int rank_fd,
+                            int descendants_fd)
+{
+    sigset_t all;
+
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+
+    /* Standard error stays open: launchers wait for it to close, and so return
+     * only when all is clean. But they are not to wait for a daemon. */
+    close(STDIN_FILENO);
+    close(STDOUT_FILENO);
+    close(xns_job_pmi_fd());
+    xns_janitor_wait(rank_fd, -1);
+    if (!xns_janitor_wait(descendants_fd, XNS_JANITOR_GRACE_MS)) {
+        close(STDERR_FILENO);
+        xns_janitor_wait(descendants_fd, -1);
+    }
+
+    close(janitor->roster_fd);
+    xns_jobdir_sweep_shared(janitor->shared_dir);
+
+    close(janitor->lock_fd);
+    for (int waited = 0; (waited < 2 * XNS_JANITOR_GRACE_MS) &&
+                         xns_jobdir_try_remove(janitor->job_dir);
+         waited += XNS_JANITOR_RETRY_MS) {
+        g_usleep(XNS_JANITOR_RETRY_MS * 1000);
+    }
+
+    /* Not only ours: a batch system may have killed an earlier janitor. */
+    xns_jobdir_remove_unused();
+}
+
+xns_lifelines_t xns_janitor_start(const xns_janitor_t *janitor,
+                                  bool in_container)
+{
+    int rank[2] = {-1, -1};
+    int descendants[2];
+    pid_t pid;
+
+    if (!in_container) {
+        rank[0] = (int)syscall(SYS_pidfd_open, getpid(), 0);
+    }
+
+    if ((in_container ? pipe2(rank, O_CLOEXEC) : rank[0]) < 0 ||
+        (pipe2(descendants, O_CLOEXEC) < 0)) {
+        xns_fail(errno,
+                 "cannot watch for the rank's end, which needs Linux 5.3");
+    }
+
+    /* Out of the rank's process group, which gets killed as a whole, and not
+     * its child, which it might wait for. */
+    pid = fork();
+    if (pid == 0) {
+        setsid();
+        if (fork() == 0) {
+            close(rank[1]);
+            close(descendants[1]);
+            xns_janitor_run(janitor, rank[0], descendants[0]);
+        }
+        _exit(0);
+    }
+
+    if (pid < 0) {
+        xns_fail(errno, "cannot fork");
+    }
+
+    waitpid(pid, NULL, 0);
+    close(rank[0]);
+    close(descendants[0]);
+    close(janitor->lock_fd);
+    close(janitor->roster_fd);
+    return (xns_lifelines_t){rank[1], descendants[1]};
+}

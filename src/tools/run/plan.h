@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * What a rank needs: directories, mounts, devices and variables. Making a plan
+ * changes nothing; render.h turns it into a command line.
+ */
+
+#ifndef XNS_PLAN_H_
+#define XNS_PLAN_H_
+
+#include "mpi/job.h"
+#include "runtime.h"
+
+typedef struct {
+    const char *named_dir; /* May be NULL or blank */
+    bool host_fabric;
+} xns_plan_options_t;
+
+typedef struct {
+    char *source;
+    char *target;
+    xns_bind_mode_t mode;
+} xns_mount_t;
+
+/** Paths are the host's, but for targets and the values of variables. */
+typedef struct {
+    xns_job_t job;
+    char *job_dir;
+    char *shared_dir;
+    char *roster;     /* NULL unless the node has other ranks */
+    char *plugin;     /* As the rank sees it */
+    char **variables; /* NAME=VALUE */
+
+    /* For a container only */
+    char *init;
+    char *socket;       /* To xns-init */
+    char *inner_socket; /* As the rank sees it */
+    char *shm;          /* The job's /dev/shm, or NULL */
+    GPtrArray *dirs;    /* To create in the job's directory */
+    GPtrArray *files;   /* Likewise, as mount points */
+    GArray *mounts;     /* Of xns_mount_t, outer ones first, after the shm */
+    char *inner_init;   /* NULL if the runtime mounts xns-init by itself */
+    xns_needs_t needs;
+} xns_plan_t;
+
+/** @a container is NULL for a plain command. A plan lasts as the process does.
+ */
+void xns_plan_make(xns_plan_t *plan, const xns_plan_options_t *options,
+                   const xns_container_t *container);
+
+#endif

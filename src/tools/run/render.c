@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+
+#include "render.h"
+
+#include "channel.h"
+#include "environment.h"
+#include "fabric.h"
+#include "fail.h"
+#include "launcher.h"
+#include "mpi/settings.h"
+
+#include <stdio.h>
+
+static void xns_render_variables(const xns_plan_t *plan)
+{
+    for (char **entry = plan->variables; *entry != NULL; ++entry) {
+        putenv(*entry);
+    }
+}
+
+xns_rendering_t xns_render_command(const xns_plan_t *plan, char **argv)
+{
+    xns_render_variables(plan);
+    xns_environment_preload(plan->plugin, argv[0]);
+    return (xns_rendering_t){.argv = argv};
+}
+
+static void xns_render_mounts(const xns_plan_t *plan,
+                              xns_container_t *container)
+{
+    const xns_mount_t *mount;
+
+    if (plan->shm != NULL) {
+        xns_container_bind(container, plan->shm, XNS_SHM, XNS_BIND_WRITABLE);
+    }
+
+    for (guint i = 0; i < plan->mounts->len; ++i) {
+        mount = &g_array_index(plan->mounts, xns_mount_t, i);
+        xns_container_bind(container, mount->source, mount->target,
+                           mount->mode);
+    }
+}
+
+static bool xns_render_init(const xns_plan_t *plan, xns_container_t *container)
+{
+    if (plan->inner_init == NULL) {
+        return container->runtime->add_init(container, plan->init);
+    }
+
+    if (container->command->len == 0) {
+        xns_fail(0, "the %s command line names no command to run",
+                 container->runtime->name);
+    }
+
+    g_ptr_array_insert(container->command, 0, g_strdup(plan->inner_init));
+    return true;
+}
+
+/* The pids are distinct already, and the runtime passes signals on. */
+static void xns_render_without_init(const xns_plan_t *plan,
+                                    xns_container_t *container)
+{
+    bool host_fabric = getenv(XNS_FABRIC_ENV) != NULL;
+
+    if ((xns_job_pmi_fd() >= 0) || host_fabric) {
+        xns_fail(0,
+                 "%s needs an init process in the container: drop --pid and "
+                 "--init=false",
+                 host_fabric ? "--host-fabric" : "this launcher");
+    }
+
+    if (xns_container_names(container, "-e --env --unsetenv", "LD_PRELOAD")) {
+        xns_fail(0, "without an init process, your LD_PRELOAD would replace "
+                    "the plugin: drop it, or --pid and --init=false");
+    }
+
+    container->runtime->forward(container, "LD_PRELOAD", plan->plugin);
+}
+
+xns_rendering_t xns_render_container(const xns_plan_t *plan,
+                                     xns_container_t *container)
+{
+    const xns_runtime_t *runtime = container->runtime;
+    g_auto(GStrv) names          = NULL;
+    bool has_init;
+
+    if (runtime->add_defaults != NULL) {
+        runtime->add_defaults(container, &plan->needs);
+    }
+
+    xns_render_mounts(plan, container);
+    xns_render_variables(plan);
+    has_init = xns_render_init(plan, container);
+    if (has_init) {
+        xns_setenv(XNS_CHANNEL_ENV, "%s", plan->inner_socket);
+    } else {
+        xns_render_without_init(plan, container);
+    }
+
+    names = g_listenv();
+    for (char **name = names; *name != NULL; ++name) {
+        if (xns_launcher_owns(*name) || g_str_has_prefix(*name, "XNS_RUN_")) {
+            runtime->forward(container, *name, getenv(*name));
+        }
+    }
+
+    return (xns_rendering_t){xns_container_argv(container), has_init};
+}
+
+/* A path may hold anything, such as a line's end. */
+static void xns_render_comment(const char *label, const char *path)
+{
+    g_autofree char *escaped = g_uri_escape_string(
+            path, G_URI_RESERVED_CHARS_GENERIC_DELIMITERS, TRUE);
+
+    printf("# %s %s\n", label, escaped);
+}
+
+static void xns_render_init_comments(const xns_plan_t *plan)
+{
+    puts("# in the container, ahead of the command:");
+    xns_render_comment("  LD_PRELOAD gains", plan->plugin);
+    puts("#   ASAN_OPTIONS gains " XNS_ASAN_OPTION);
+    if (getenv(XNS_FABRIC_ENV) != NULL) {
+        xns_render_comment("  LD_LIBRARY_PATH gains", getenv(XNS_FABRIC_ENV));
+    }
+
+    puts("#   " XNS_OWN_IPC_ENV "=1, in an IPC namespace of its own");
+    if (xns_launcher_dir() != NULL) {
+        puts("#   PMIX_MCA_gds=hash, without the directory of the PMIx server");
+        puts("#   PMIX_SERVER_URI* name a relay, in a network of its own");
+    }
+}
+
+static void xns_render_mpi_comments(void)
+{
+    static const char *const mpis[] = {"Open MPI 3", "Open MPI 4", "Open MPI 5",
+                                       "MPICH"};
+    const xns_mpi_setting_t *setting;
+
+    puts("# in the rank, unless set already:");
+    puts("#   where UCX starts: UCX_TLS and UCX_ALLOC_PRIO gain xns");
+    for (setting = xns_mpi_settings; setting->name != NULL; ++setting) {
+        if ((setting == xns_mpi_settings) ||
+            (setting[-1].when != setting->when)) {
+            printf("#   where %s:\n", xns_when_text(setting->when));
+        }
+
+        printf("#     %s=%s", setting->name,
+               setting->value ? setting->value : "$" XNS_DIR_ENV);
+        for (size_t i = 0; i < G_N_ELEMENTS(mpis); ++i) {
+            if (setting->mpis == (1u << i)) {
+                printf(" (%s)", mpis[i]);
+            }
+        }
+        putchar('\n');
+    }
+}
+
+void xns_render_comments(const xns_plan_t *plan,
+                         const xns_rendering_t *rendering)
+{
+    xns_render_comment("shared directory:", plan->shared_dir);
+    if (plan->shm != NULL) {
+        xns_render_comment(XNS_SHM " of the job:", plan->shm);
+    }
+
+    if (rendering->has_init) {
+        xns_render_init_comments(plan);
+    }
+
+    xns_render_mpi_comments();
+}
