@@ -70,7 +70,9 @@ def _conda_open_mpi(name: str, title: str, takes_xns: bool) -> Stack:
 def _conda_mpich(name: str, title: str) -> Stack:
     """Each is built with shared memory of its own, which it always prefers."""
     bin = CONDA / name / "bin"
-    return Stack(name, title, bin / "mpicc", [bin / "mpiexec", "-iface", "lo"], False)
+    launcher: Argv = [bin / "mpiexec", "-iface", "lo"]
+    rpath = f"-Wl,-rpath,{CONDA / name}/lib"
+    return Stack(name, title, bin / "mpicc", launcher, False, [rpath])
 
 
 OMPI5 = _conda_open_mpi("ompi5", "Open MPI 5", True)

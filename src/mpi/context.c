@@ -5,7 +5,7 @@
 
 #include "context.h"
 
-#include "rank.h"
+#include "openmpi.h"
 #include "tls.h"
 #include "uct/host/loader.h"
 #include "uct/sm/guard/guard.h"
@@ -256,13 +256,21 @@ static bool xns_context_prepare(const xns_context_call_t *call,
     return false;
 }
 
-/* Before 4.0.6 Open MPI takes any UCX that starts. Its pml asks for tags alone.
- */
-static bool xns_context_is_unwanted(const xns_context_call_t *call,
-                                    const xns_rank_t *rank)
+/* Returns false to keep Open MPI's pml, which asks for tags alone, off a UCX
+ * that we have offered: before 4.0.6 it takes any that starts. */
+static bool xns_context_tell_pml(const xns_context_call_t *call,
+                                 const xns_rank_t *rank, bool has_xns)
 {
-    return rank->offers_ucx && rank->job.one_node &&
-           (call->params->features == UCP_FEATURE_TAG);
+    if (!(rank->mpi & XNS_MPI_OPEN_MPI) ||
+        (call->params->features != UCP_FEATURE_TAG)) {
+        return true;
+    }
+
+    if (has_xns) {
+        xns_openmpi_pml_has_xns(rank);
+    }
+
+    return has_xns || !rank->offers_ucx || !rank->job.one_node;
 }
 
 static ucs_status_t xns_context_init_with(const xns_context_call_t *call,
@@ -281,7 +289,7 @@ static ucs_status_t xns_context_init_with(const xns_context_call_t *call,
     has_xns = xns_context_prepare(call, rank, config, settings);
     if (rank->has_failed) {
         status = UCS_ERR_INVALID_PARAM;
-    } else if (!has_xns && xns_context_is_unwanted(call, rank)) {
+    } else if (!xns_context_tell_pml(call, rank, has_xns)) {
         status = UCS_ERR_UNSUPPORTED;
     } else {
         status = call->function(call->major, call->minor, call->params, config,

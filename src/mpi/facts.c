@@ -37,6 +37,18 @@ static struct stat xns_facts_stat(const char *path)
     return st;
 }
 
+/* FNV-1a */
+static uint32_t xns_facts_hash(const char *text)
+{
+    uint32_t hash = 2166136261u;
+
+    for (; (text != NULL) && (*text != '\0'); ++text) {
+        hash = (hash ^ (unsigned char)*text) * 16777619u;
+    }
+
+    return hash;
+}
+
 /* With no word from the peers, a rank in a container takes them to be in
  * others. There, a shared directory outside /dev/shm means that /dev/shm is
  * private. */
@@ -65,6 +77,7 @@ void xns_facts_gather(const xns_job_t *job, xns_facts_t *facts)
             .shm        = ((uint64_t)shm.st_dev << 40) ^ shm.st_ino,
             .namespaces = (xns_ns_inode(0, XNS_NS_USER) << 32) ^
                           xns_ns_inode(0, XNS_NS_PID),
+            .path  = xns_facts_hash(dir),
             .facts = xns_facts_can_attach() ? 0 : XNS_FACT_NO_ATTACH};
     int agreed;
 

@@ -157,7 +157,7 @@ bool xns_mca_component_loads(const char *component)
         length = (int)strcspn(dirs, ":");
         snprintf(path, sizeof(path), "%.*s/mca_%s.so", length, dirs, component);
         if (access(path, F_OK) == 0) {
-            return uct_host_load_library(path);
+            return uct_host_library_is_complete(path);
         }
     }
 

@@ -10,7 +10,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define XNS_MPICH_SHMMODS "--with-ch4-shmmods="
+#define XNS_MPICH_SHMMODS  "--with-ch4-shmmods="
+#define XNS_HYDRA_TOPOLOGY "/tmp/hydra_hwloc_xmlfile_"
+
+/* As in "MPICH Device: ch4:ucx ofi" */
+static bool xns_mpich_has_ucx(const char *version)
+{
+    const char *device = strstr(version, "Device:");
+
+    return (device != NULL) && (memmem(device, strcspn(device, "\n"), "ucx",
+                                       strlen("ucx")) != NULL);
+}
 
 /* MPICH's configure leaves its own shared memory out if told to, or if UCX is
  * the only network module. The version gives the device and the options. */
@@ -45,8 +55,9 @@ static bool xns_mpich_counts_ranks_as_nodes(void)
 
 void xns_mpich_prepare(xns_rank_t *rank, const char *version)
 {
-    xns_rank_apply_facts(rank, XNS_MPI_MPICH, NULL);
-    if (strstr(version, "ucx") == NULL) {
+    rank->mpi = XNS_MPI_MPICH;
+    xns_rank_apply_facts(rank, NULL);
+    if (!xns_mpich_has_ucx(version)) {
         xns_rank_explain(rank, XNS_FOR_JOB,
                          "this MPI does not use UCX within a node");
         rank->bypasses_ucx = true;
@@ -58,4 +69,13 @@ void xns_mpich_prepare(xns_rank_t *rank, const char *version)
                 "a node, and UCX only between nodes");
         rank->bypasses_ucx = true;
     }
+}
+
+/* Hydra writes it when a rank first asks, too late for a mount. */
+bool xns_mpich_is_hidden_topology(const char *path)
+{
+    return (path != NULL) &&
+           (strncmp(path, XNS_HYDRA_TOPOLOGY, strlen(XNS_HYDRA_TOPOLOGY)) ==
+            0) &&
+           (access(path, R_OK) < 0);
 }

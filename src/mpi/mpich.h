@@ -10,4 +10,10 @@
 /** @a version is what MPI_Get_library_version() says. */
 void xns_mpich_prepare(xns_rank_t *rank, const char *version);
 
+/**
+ * Whether @a path is Hydra's copy of the node's topology, and out of sight in a
+ * container. hwloc would complain in every rank before it finds out by itself.
+ */
+bool xns_mpich_is_hidden_topology(const char *path);
+
 #endif

@@ -25,6 +25,13 @@ static bool xns_openmpi_names_some(const char *list)
     return (list != NULL) && (*list != '\0') && (*list != '^');
 }
 
+static bool xns_openmpi_names_ucx_alone(void)
+{
+    const char *pml = xns_mca_get(XNS_PML_ENV).value;
+
+    return (pml != NULL) && (strcmp(pml, "ucx") == 0);
+}
+
 /* Debian and conda-forge ship "pml = ^ucx", which is nobody's choice. */
 static bool xns_openmpi_has_chosen(const xns_mca_param_t *pml)
 {
@@ -40,7 +47,8 @@ static bool xns_openmpi_has_chosen(const xns_mca_param_t *pml)
            xns_openmpi_names_some(xns_mca_get(XNS_MCA(mtl)).value);
 }
 
-static void xns_openmpi_stop_excluding_ucx(const char *exclusions)
+static void xns_openmpi_set_without_ucx(const char *variable,
+                                        const char *exclusions)
 {
     char *words = strdupa(exclusions);
     char *rest  = alloca(strlen(exclusions) + 1);
@@ -55,7 +63,26 @@ static void xns_openmpi_stop_excluding_ucx(const char *exclusions)
         }
     }
 
-    setenv(XNS_PML_ENV, rest, 1);
+    setenv(variable, rest, 1);
+}
+
+/* Let a framework have its component ucx, if only the package excludes it.
+ * Returns false if that would not load, and Open MPI say so in every rank. */
+static bool xns_openmpi_admit_ucx(const char *variable, const char *component)
+{
+    const xns_mca_param_t list = xns_mca_get(variable);
+
+    if (!list.is_packaged || (*list.value != '^') ||
+        !xns_list_has(list.value, "^,", "ucx")) {
+        return true;
+    }
+
+    if (!xns_mca_component_loads(component)) {
+        return false;
+    }
+
+    xns_openmpi_set_without_ucx(variable, list.value);
+    return true;
 }
 
 /* One pml serves all peers. So to offer UCX is to move the traffic between the
@@ -93,27 +120,19 @@ static bool xns_openmpi_may_offer(xns_rank_t *rank, const xns_mca_param_t *pml)
     return true;
 }
 
-static void xns_openmpi_offer(xns_rank_t *rank, xns_mpi_t mpi,
-                              const xns_mca_param_t *pml)
+static void xns_openmpi_offer(xns_rank_t *rank)
 {
-    xns_rank_explain(rank, XNS_FOR_JOB,
-                     "this Open MPI has no pml ucx, or prefers another");
-
-    if ((pml->value != NULL) && (*pml->value == '^') &&
-        xns_list_has(pml->value, "^,", "ucx")) {
-        /* Open MPI would complain of it in every rank. */
-        if (!xns_mca_component_loads("pml_ucx")) {
-            xns_rank_explain(rank, XNS_FOR_JOB,
-                             "Open MPI's pml ucx does not load; is UCX "
-                             "installed?");
-            return;
-        }
-        xns_openmpi_stop_excluding_ucx(pml->value);
+    if (!xns_openmpi_admit_ucx(XNS_PML_ENV, "pml_ucx")) {
+        xns_rank_explain(rank, XNS_FOR_JOB,
+                         "Open MPI's pml ucx does not load; is UCX installed?");
+        return;
     }
 
+    xns_rank_explain(rank, XNS_FOR_JOB,
+                     "this Open MPI has no pml ucx, or prefers another");
     rank->offers_ucx = !xns_mca_is_set(XNS_GATE_ENV) &&
                        !xns_mca_is_set(XNS_MCA(pml_ucx_tls));
-    xns_mpi_settings_apply(mpi,
+    xns_mpi_settings_apply(rank->mpi,
                            rank->job.one_node ? XNS_WHEN_UCX_OFFERED
                                               : XNS_WHEN_UCX_OFFERED_ON_NODES,
                            xns_mca_is_set);
@@ -121,22 +140,33 @@ static void xns_openmpi_offer(xns_rank_t *rank, xns_mpi_t mpi,
 
 void xns_openmpi_prepare(xns_rank_t *rank, const void *library, int major)
 {
-    const xns_mpi_t mpi = (major >= 5)   ? XNS_MPI_OPEN_MPI_5
-                          : (major == 4) ? XNS_MPI_OPEN_MPI_4
-                                         : XNS_MPI_OPEN_MPI_3;
     xns_mca_param_t pml;
 
+    rank->mpi = (major >= 5)   ? XNS_MPI_OPEN_MPI_5
+                : (major == 4) ? XNS_MPI_OPEN_MPI_4
+                               : XNS_MPI_OPEN_MPI_3;
     xns_mca_read_files(library);
-    xns_rank_apply_facts(rank, mpi, xns_mca_is_set);
+    xns_rank_apply_facts(rank, xns_mca_is_set);
     if (xns_has_own_pids()) {
         xns_openmpi_mark = -(pid_t)(xns_random_id() >> 34) - 1;
     }
 
     pml = xns_mca_get(XNS_PML_ENV);
-    if ((pml.value != NULL) && (strcmp(pml.value, "ucx") == 0)) {
-        xns_mpi_settings_apply(mpi, XNS_WHEN_UCX_NAMED, xns_mca_is_set);
+    if (xns_openmpi_names_ucx_alone()) {
+        xns_mpi_settings_apply(rank->mpi, XNS_WHEN_UCX_NAMED, xns_mca_is_set);
     } else if (xns_openmpi_may_offer(rank, &pml)) {
-        xns_openmpi_offer(rank, mpi, &pml);
+        xns_openmpi_offer(rank);
+    }
+}
+
+/* Open MPI opens its pml before its osc. Version 4's osc ucx takes any UCX. */
+void xns_openmpi_pml_has_xns(const xns_rank_t *rank)
+{
+    if ((rank->mpi == XNS_MPI_OPEN_MPI_4) &&
+        ((rank->offers_ucx && rank->job.one_node) ||
+         xns_openmpi_names_ucx_alone())) {
+        xns_openmpi_admit_ucx(XNS_MCA(osc), "osc_ucx");
+        xns_mpi_settings_apply(rank->mpi, XNS_WHEN_PML_ON_XNS, xns_mca_is_set);
     }
 }
 

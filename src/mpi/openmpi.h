@@ -10,6 +10,9 @@
 /** Call it once Open MPI has read its parameter files. */
 void xns_openmpi_prepare(xns_rank_t *rank, const void *library, int major);
 
+/** Call it if pml ucx, as it opens, is given xns. */
+void xns_openmpi_pml_has_xns(const xns_rank_t *rank);
+
 /** Call it if the offer was taken. */
 void xns_openmpi_confirm_offer(void);
 

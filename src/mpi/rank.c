@@ -82,14 +82,17 @@ void xns_rank_report(xns_rank_t *rank)
     }
 }
 
-void xns_rank_apply_facts(const xns_rank_t *rank, xns_mpi_t mpi,
+void xns_rank_apply_facts(const xns_rank_t *rank,
                           bool (*is_in_file)(const char *name))
 {
     if (rank->facts.bits & XNS_FACT_NO_ATTACH) {
-        xns_mpi_settings_apply(mpi, XNS_WHEN_NO_ATTACH, is_in_file);
+        xns_mpi_settings_apply(rank->mpi, XNS_WHEN_NO_ATTACH, is_in_file);
     }
 
     if (rank->facts.bits & XNS_FACT_NO_SHM) {
-        xns_mpi_settings_apply(mpi, XNS_WHEN_NO_SHM, is_in_file);
+        xns_mpi_settings_apply(rank->mpi, XNS_WHEN_NO_SHM, is_in_file);
+        if (rank->facts.bits & XNS_FACT_NO_PATH) {
+            xns_mpi_settings_apply(rank->mpi, XNS_WHEN_NO_PATH, is_in_file);
+        }
     }
 }

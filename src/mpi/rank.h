@@ -21,6 +21,7 @@ typedef struct {
     xns_job_t job;
     xns_switches_t switches;
     xns_facts_t facts;
+    xns_mpi_t mpi;     /* 0 unless one has been prepared */
     bool is_mpi;       /* It has called an MPI */
     bool offers_ucx;   /* To Open MPI, which has yet to choose */
     bool bypasses_ucx; /* The MPI does, within a node */
@@ -48,7 +49,7 @@ void xns_rank_fail(xns_rank_t *rank, const char *format, ...)
         __attribute__((format(printf, 2, 3)));
 
 /** Make the settings that the node's facts call for. */
-void xns_rank_apply_facts(const xns_rank_t *rank, xns_mpi_t mpi,
+void xns_rank_apply_facts(const xns_rank_t *rank,
                           bool (*is_in_file)(const char *name));
 
 #endif

@@ -54,9 +54,7 @@ static bool xns_roster_append(int fd, xns_record_type_t type,
     xns_record_t record = {.type = type, .local_rank = job->local_rank};
 
     if (entry != NULL) {
-        record.entry.shm        = entry->shm;
-        record.entry.namespaces = entry->namespaces;
-        record.entry.facts      = entry->facts;
+        record.entry = *entry;
     }
 
     return write(fd, &record, sizeof(record)) == sizeof(record);
@@ -128,6 +126,7 @@ static void xns_tally_merge(xns_tally_t *tally, const xns_roster_entry_t *entry)
 
     node->facts |=
             entry->facts | ((entry->shm != node->shm) ? XNS_FACT_NO_SHM : 0) |
+            ((entry->path != node->path) ? XNS_FACT_NO_PATH : 0) |
             ((entry->namespaces != node->namespaces) ? XNS_FACT_NO_ATTACH : 0);
 }
 

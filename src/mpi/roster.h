@@ -25,12 +25,14 @@ typedef enum {
     XNS_FACT_NO_XNS    = 1u << 0, /* xns cannot start */
     XNS_FACT_NO_ATTACH = 1u << 1, /* Cross-memory attach to a peer fails */
     XNS_FACT_NO_SHM    = 1u << 2, /* /dev/shm is not the same as a peer's */
-    XNS_FACT_NO_PLUGIN = 1u << 3  /* A rank runs without the plugin */
+    XNS_FACT_NO_PATH   = 1u << 3, /* Nor is the path of the shared directory */
+    XNS_FACT_NO_PLUGIN = 1u << 4  /* A rank runs without the plugin */
 } xns_fact_t;
 
 typedef struct {
     uint64_t shm;        /* Equal where /dev/shm is the same directory */
     uint64_t namespaces; /* Equal in the same user and PID namespaces */
+    uint32_t path;       /* Equal where the shared directory has one path */
     uint32_t facts;
 } xns_roster_entry_t;
 

@@ -38,6 +38,10 @@ const xns_mpi_setting_t xns_mpi_settings[] = {
     {XNS_WHEN_NO_SHM, XNS_MPI_MPICH,
      "MPIR_CVAR_NOLOCAL", "1", "MPIR_CVAR_NO_LOCAL"},
 
+    /* Open MPI's own windows are files, which it names to peers by path. */
+    {XNS_WHEN_NO_PATH, XNS_MPI_OPEN_MPI,
+     XNS_MCA(osc_ucx_priority), "102", NULL},
+
     /* Open MPI uses UCX only if it has a transport on the first list, and
      * prefers it to ob1 only for a device on the second. */
     {XNS_WHEN_UCX_NAMED, XNS_MPI_OPEN_MPI,
@@ -61,18 +65,25 @@ const xns_mpi_setting_t xns_mpi_settings[] = {
     {XNS_WHEN_UCX_OFFERED_ON_NODES, XNS_MPI_OPEN_MPI,
      XNS_MCA(pml_ob1_priority), "18", NULL},
 
+    /* Windows then go to osc sm (100) if it can have them, and else to osc ucx
+     * (60). osc rdma, which is first by default, emulates its atomics. */
+    {XNS_WHEN_PML_ON_XNS, XNS_MPI_OPEN_MPI_4,
+     XNS_MCA(osc_rdma_priority), "50", NULL},
+
     {.name = NULL}};
 /* clang-format on */
 
 const char *xns_when_text(xns_when_t when)
 {
     static const char *const texts[XNS_WHEN_LAST] = {
-            [XNS_WHEN_NO_ATTACH]   = "cross-memory attach between ranks fails",
-            [XNS_WHEN_NO_SHM]      = "ranks have no /dev/shm in common",
-            [XNS_WHEN_UCX_NAMED]   = "pml ucx is named",
-            [XNS_WHEN_UCX_OFFERED] = "UCX is offered on one node",
-            [XNS_WHEN_UCX_OFFERED_ON_NODES] =
-                    "UCX is offered on several nodes"};
+            [XNS_WHEN_NO_ATTACH] = "cross-memory attach between ranks fails",
+            [XNS_WHEN_NO_SHM]    = "ranks have no /dev/shm in common",
+            [XNS_WHEN_NO_PATH] =
+                    "they also see the shared directory at different paths",
+            [XNS_WHEN_UCX_NAMED]            = "pml ucx is named",
+            [XNS_WHEN_UCX_OFFERED]          = "UCX is offered on one node",
+            [XNS_WHEN_UCX_OFFERED_ON_NODES] = "UCX is offered on several nodes",
+            [XNS_WHEN_PML_ON_XNS]           = "pml ucx has xns"};
 
     return texts[when];
 }

@@ -28,9 +28,11 @@ typedef enum {
 typedef enum {
     XNS_WHEN_NO_ATTACH,
     XNS_WHEN_NO_SHM,
+    XNS_WHEN_NO_PATH,
     XNS_WHEN_UCX_NAMED,
     XNS_WHEN_UCX_OFFERED,
     XNS_WHEN_UCX_OFFERED_ON_NODES,
+    XNS_WHEN_PML_ON_XNS,
     XNS_WHEN_LAST
 } xns_when_t;
 

@@ -10,6 +10,7 @@
 
 #include "host/transport.h"
 #include "mpi/context.h"
+#include "mpi/mpich.h"
 #include "mpi/openmpi.h"
 #include "mpi/startup.h"
 
@@ -103,6 +104,16 @@ UCT_PLUGIN_DEFINE(
 {
     return xns_openmpi_segment_attach(
             segment, UCT_PLUGIN_NEXT(opal_shmem_segment_attach));
+}
+
+UCT_PLUGIN_DEFINE(int hwloc_topology_set_xml(void *topology, const char *path))
+{
+    __typeof__(hwloc_topology_set_xml) *set =
+            UCT_PLUGIN_NEXT(hwloc_topology_set_xml);
+
+    return ((set == NULL) || xns_mpich_is_hidden_topology(path))
+                   ? -1
+                   : set(topology, path);
 }
 
 /* An argument of a call that starts MPI: an int, a pointer, or a handle, which

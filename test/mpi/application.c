@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * application DIRECTORY [PART...]: what applications take for granted on a node.
- * Rank 0 prints an answer for each part, to be compared with the bare host's,
- * and then whether a message went through xns. The directory is for a file.
+ * application DIRECTORY [PART...]: what applications take for granted on a
+ * node. Rank 0 prints an answer for each part, to be compared with the bare
+ * host's, and then whether a message went through xns. The directory is for a
+ * file.
  */
 
 #include "windows.h"
@@ -61,11 +62,12 @@ static void use_messages(void)
     answer("%ld bytes in messages\n", bytes);
 }
 
+/* Open MPI 4 crashes in a compare-and-swap on the bare host. */
 static void use_windows(void)
 {
-    check_window("create");
-    check_window("allocate");
-    check_window("dynamic");
+    check_window("create", 0);
+    check_window("allocate", 0);
+    check_window("dynamic", 0);
     check_shared_window();
 }
 
@@ -108,8 +110,9 @@ static void use_many_windows(void)
 /* Programs pick a GPU by their rank on the node. */
 static void use_node(void)
 {
+    char name[MPI_MAX_PROCESSOR_NAME] = "", first[MPI_MAX_PROCESSOR_NAME];
     int node_rank, node_ranks;
-    long devices;
+    long devices, namesakes;
     MPI_Comm node;
 
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL,
@@ -119,6 +122,13 @@ static void use_node(void)
     MPI_Comm_free(&node);
     devices = sum_of(1l << node_rank);
     answer("%d ranks on the node, with devices %#lx\n", node_ranks, devices);
+
+    /* Others go by the host's name. */
+    gethostname(name, sizeof(name));
+    memcpy(first, name, sizeof(name));
+    MPI_Bcast(first, sizeof(first), MPI_CHAR, 0, MPI_COMM_WORLD);
+    namesakes = sum_of(strcmp(name, first) == 0);
+    answer("%ld ranks with one host name\n", namesakes);
 }
 
 static void use_shared_pointer(void)
@@ -207,12 +217,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*use)(void);
-    } parts[] = {{"messages", use_messages},
-                 {"windows", use_windows},
-                 {"many-windows", use_many_windows},
-                 {"node", use_node},
-                 {"io", use_shared_pointer},
-                 {"named", use_named_objects}};
+    } parts[] = {
+            {"messages", use_messages},         {"windows", use_windows},
+            {"many-windows", use_many_windows}, {"node", use_node},
+            {"io", use_shared_pointer},         {"named", use_named_objects}};
     uint64_t loopback;
     int through_xns;
 

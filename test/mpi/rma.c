@@ -22,7 +22,7 @@ int main(int argc, char **argv)
         if (strcmp(argv[i], "shared") == 0) {
             check_shared_window();
         } else {
-            check_window(argv[i]);
+            check_window(argv[i], 1);
         }
     }
 

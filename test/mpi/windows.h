@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* One-sided operations with checked data, under each kind of synchronisation. */
+/* One-sided operations with checked data, under each kind of synchronisation.
+ */
 
 #ifndef TEST_WINDOWS_H_
 #define TEST_WINDOWS_H_
@@ -171,7 +172,7 @@ static void check_compare_and_swap(int target)
             "a compare-and-swap found %ld, and %ld won", found, winner);
 }
 
-static void check_window(const char *kind)
+static void check_window(const char *kind, int with_swaps)
 {
     static const size_t sizes[] = {1, 13, 4099, 70001, MAX_SIZE};
     exposed_t *own_memory       = allocate(sizeof(exposed_t));
@@ -198,7 +199,9 @@ static void check_window(const char *kind)
         }
         check_accumulate((int)sync_kind % ranks);
         check_fetch_and_op((int)sync_kind % ranks);
-        check_compare_and_swap((int)sync_kind % ranks);
+        if (with_swaps) {
+            check_compare_and_swap((int)sync_kind % ranks);
+        }
     }
 
     if (base != 0) {

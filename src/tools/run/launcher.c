@@ -8,7 +8,6 @@
 #include "mpi/job.h"
 
 #include <arpa/inet.h>
-#include <dirent.h>
 #include <fnmatch.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -16,8 +15,6 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
-
-#define XNS_HYDRA_TOPOLOGY "/tmp/hydra_hwloc_xmlfile_??????"
 
 /* As in "NAMESPACE.RANK;tcp4://ADDRESS:PORT" */
 #define XNS_PMIX_SCHEME ";tcp4://"
@@ -116,34 +113,13 @@ const char *xns_launcher_top_dir(void)
     return getenv("OMPI_MCA_orte_top_session_dir");
 }
 
-/* Only the proxy's answer to the rank names the file, but it keeps it open. */
-bool xns_launcher_topology_file(char *path, size_t size)
-{
-    pid_t server = xns_job_pmi_server();
-    bool found   = false;
-    struct dirent *entry;
-    ssize_t length;
-    DIR *fds;
-
-    snprintf(path, size, "/proc/%d/fd", server);
-    fds = (server > 0) ? opendir(path) : NULL;
-    if (fds == NULL) {
-        return false;
-    }
-
-    while (!found && ((entry = readdir(fds)) != NULL)) {
-        length = readlinkat(dirfd(fds), entry->d_name, path, size - 1);
-        path[(length > 0) ? length : 0] = '\0';
-        found = fnmatch(XNS_HYDRA_TOPOLOGY, path, 0) == 0;
-    }
-
-    closedir(fds);
-    return found;
-}
-
 const char *xns_launcher_dir(void)
 {
-    return getenv("PMIX_SERVER_TMPDIR");
+    /* Open MPI 3 gives only the second. */
+    static const char *const names[] = {
+            "PMIX_SERVER_TMPDIR", "OMPI_MCA_orte_jobfam_session_dir", NULL};
+
+    return xns_getenv_first(names);
 }
 
 bool xns_launcher_is_slurm(void)

@@ -23,9 +23,6 @@ const char *xns_launcher_step(void);
 /** Whether the rank reaches its launcher over TCP, and cannot be relayed. */
 bool xns_launcher_needs_network(void);
 
-/** Whether Hydra gives its ranks the node's topology in a file, and which. */
-bool xns_launcher_topology_file(char *path, size_t size);
-
 /** Where Open MPI 4's mpirun keeps the user's jobs, or NULL. */
 const char *xns_launcher_top_dir(void);
 

@@ -54,13 +54,14 @@ static char *xns_plan_mount_dir(xns_plan_t *plan, const xns_runtime_t *runtime,
     const char *prefix = "";
     char *target;
 
-    if ((plan->shm != NULL) && g_str_has_prefix(path, XNS_SHM "/")) {
-        g_ptr_array_add(
-                plan->dirs,
-                g_build_filename(plan->shm, path + strlen(XNS_SHM), NULL));
-    } else if ((runtime->shm_prefix != NULL) &&
-               g_str_has_prefix(path, XNS_SHM "/")) {
-        prefix = runtime->shm_prefix;
+    if (g_str_has_prefix(path, XNS_SHM "/")) {
+        if (runtime->shm_prefix != NULL) {
+            prefix = runtime->shm_prefix;
+        } else if (plan->shm != NULL) {
+            g_ptr_array_add(
+                    plan->dirs,
+                    g_build_filename(plan->shm, path + strlen(XNS_SHM), NULL));
+        }
     }
 
     target = g_strconcat(prefix, path, NULL);
@@ -85,7 +86,6 @@ static void xns_plan_launcher(xns_plan_t *plan, const xns_runtime_t *runtime)
 {
     const char *dir     = xns_launcher_dir();
     const char *top_dir = xns_launcher_top_dir();
-    char topology[PATH_MAX];
 
     /* The runtime would make it, as root, to mount the server's within it. */
     if ((top_dir != NULL) && runtime->creates_as_root) {
@@ -96,11 +96,6 @@ static void xns_plan_launcher(xns_plan_t *plan, const xns_runtime_t *runtime)
     /* No image has a mount point in Slurm's spool, and its ranks can manage. */
     if ((dir != NULL) && !(runtime->fixed_root && xns_launcher_is_slurm())) {
         g_free(xns_plan_mount_dir(plan, runtime, dir));
-    }
-
-    if (!runtime->fixed_root &&
-        xns_launcher_topology_file(topology, sizeof(topology))) {
-        xns_plan_mount(plan, topology, topology, XNS_BIND_READ_ONLY);
     }
 }
 
@@ -126,6 +121,7 @@ static void xns_plan_network(xns_plan_t *plan, bool host_fabric)
 
     plan->needs.host_network =
             !plan->job.one_node || xns_launcher_needs_network();
+    plan->needs.host_name = plan->job.launched;
     plan->needs.rdma = g_file_test(XNS_FABRIC_DEVICES, G_FILE_TEST_IS_DIR) &&
                        (!on_one_node || host_fabric || xns_fabric_is_named());
     if (plan->needs.rdma) {

@@ -29,6 +29,7 @@ typedef enum {
 /** What a rank needs of the host that a container may lack. */
 typedef struct {
     bool host_network;
+    bool host_name; /* By which MPIs and programs know the ranks of a node */
     bool rdma;
 } xns_needs_t;
 
@@ -67,7 +68,7 @@ typedef struct {
     /* Whether the parents that it makes for a mount point belong to root */
     bool creates_as_root;
 
-    /* A prefix for paths below a /dev/shm in which it cannot make mount points
+    /* For a runtime that cannot mount below /dev/shm: a prefix for such paths
      */
     const char *shm_prefix;
 

@@ -20,9 +20,11 @@
 #pragma weak dlopen
 #pragma weak dlsym
 #pragma weak dlclose
+#pragma weak dlerror
 XNS_OLDEST_GLIBC(dlopen);
 XNS_OLDEST_GLIBC(dlsym);
 XNS_OLDEST_GLIBC(dlclose);
+XNS_OLDEST_GLIBC(dlerror);
 
 void *__libc_dlopen_mode(const char *path, int mode) __attribute__((weak));
 void *__libc_dlsym(void *library, const char *name) __attribute__((weak));
@@ -313,7 +315,10 @@ void *uct_host_next_symbol(const void *caller, const char *name)
     return symbol;
 }
 
-bool uct_host_load_library(const char *path)
+/* A component may use symbols of libraries that its host loads first. */
+bool uct_host_library_is_complete(const char *path)
 {
-    return uct_host_dl.open(path, RTLD_LAZY | RTLD_LOCAL) != NULL;
+    return (dlerror == NULL) ||
+           (uct_host_dl.open(path, RTLD_LAZY | RTLD_LOCAL) != NULL) ||
+           (strstr(dlerror(), "undefined symbol") != NULL);
 }

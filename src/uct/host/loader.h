@@ -37,7 +37,7 @@ void *uct_host_next_symbol(const void *caller, const char *name);
 
 bool uct_host_same_object(const void *first, const void *second);
 
-/** Load a library for good, with local symbols. False if it does not load. */
-bool uct_host_load_library(const char *path);
+/** Whether the libraries that one needs are there. It may stay loaded. */
+bool uct_host_library_is_complete(const char *path);
 
 #endif

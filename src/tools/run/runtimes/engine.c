@@ -96,6 +96,11 @@ void xns_engine_add_defaults(xns_container_t *container,
     if ((needs->host_network || !xns_engine_can_have_init(container)) &&
         !xns_container_option(container, "--net --network --pod")) {
         xns_container_add(container, "--network=host");
+    } else if (needs->host_name &&
+               !xns_container_option(container, "-h --hostname --uts --pod") &&
+               !xns_container_matches(container, "--net --network",
+                                      "^(host$|container:)")) {
+        xns_container_add(container, "--hostname=%s", g_get_host_name());
     }
 }
 
