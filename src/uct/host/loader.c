@@ -12,15 +12,16 @@
 #include <string.h>
 
 /*
- * Before glibc 2.34 these are in libdl, so ask for their first version, and
- * weakly: a process without libdl still starts, and it can have no UCX.
+ * Before glibc 2.34 these are in libdl. Ask for them weakly: a process without
+ * libdl still starts, and it can have no UCX. And name no version, which would
+ * tie them to libc: before glibc 2.30 the loader aborts if libc lacks them.
  */
 #pragma weak dlopen
 #pragma weak dlsym
 #pragma weak dlclose
-XNS_OLDEST_GLIBC(dlopen);
-XNS_OLDEST_GLIBC(dlsym);
-XNS_OLDEST_GLIBC(dlclose);
+__asm__(".symver dlopen, dlopen@");
+__asm__(".symver dlsym, dlsym@");
+__asm__(".symver dlclose, dlclose@");
 
 /* A symbol of each library that nothing interposes: its address tells the
  * copies apart. */
