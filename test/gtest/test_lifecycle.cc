@@ -4,6 +4,9 @@
 
 #include "common/test.h"
 
+#include <set>
+#include <sys/syscall.h>
+
 class Lifecycle : public Pair {
 protected:
     Lifecycle() : Pair({{"UCX_XNS_METHODS", "mapped,pipeline"}})
@@ -231,5 +234,36 @@ TEST_F(Lifecycle, ForkWhileAThreadAllocates)
 
             (index == 0) ? use() : in_child(use);
         }
+    });
+}
+
+class Ids : public ::Test {
+protected:
+    static void expect_distinct_without_getrandom()
+    {
+        std::set<uint64_t> ids;
+
+        forbid_system_call(SYS_getrandom);
+        for (unsigned i = 0; i < 8; ++i) {
+            Node node;
+
+            EXPECT_TRUE(node.can_send());
+            ids.insert(node.address.iface.id);
+        }
+        EXPECT_EQ(8u, ids.size());
+    }
+};
+
+TEST_F(Ids, DifferWithoutGetrandom)
+{
+    in_child(expect_distinct_without_getrandom);
+}
+
+TEST_F(Ids, DifferWithoutUrandomToo)
+{
+    in_child([] {
+        enter_namespaces(CLONE_NEWNS);
+        bind_mount("/dev/null", "/dev/urandom");
+        expect_distinct_without_getrandom();
     });
 }

@@ -6,8 +6,6 @@
 
 #include <deque>
 #include <linux/capability.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -293,19 +291,6 @@ static void drop_capabilities()
     __user_cap_data_struct none[2]  = {};
 
     MUST_SYS(syscall(SYS_capset, &header, none));
-}
-
-static void forbid_system_call(unsigned number)
-{
-    sock_filter filter[] = {
-            BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
-            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
-    const sock_fprog program = {std::size(filter), filter};
-
-    MUST_SYS(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-    MUST_SYS(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
 }
 
 class Cma : public ::Test {

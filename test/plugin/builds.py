@@ -9,11 +9,16 @@ import paths
 import pytest
 
 DISTRIBUTION = "distribution"
-CONDA_RELEASES = ("1.14", "1.15", "1.16", "1.17", "1.18", "1.19", "1.20", "1.22")
+REFUSED = "1.9"
+CONDA_RELEASES = [f"1.{minor}" for minor in (12, 14, 15, 16, 17, 18, 19, 20, 22)]
 RELEASES = (
     DISTRIBUTION,
     *(pytest.param(name, marks=pytest.mark.extra) for name in CONDA_RELEASES),
 )
+
+#: The two ways to load the plugin
+PRELOAD = {"LD_PRELOAD": paths.PLUGIN}
+PLUGIN_PATH = {"UCX_PLUGIN_PATH": paths.PLUGIN.parent}
 
 #: ucs_offsetof(), in UCX's headers, takes a member of a null pointer.
 ASAN = (
@@ -32,11 +37,17 @@ def ucx_prefix(release):
     return paths.CONDA / f"ucx-{release}"
 
 
+def ucx_libdir(release):
+    if release == DISTRIBUTION:
+        return pathlib.Path(run(["pkg-config", "--variable=libdir", "ucx"]).strip())
+    return ucx_prefix(release) / "lib"
+
+
 def ucx_env(release):
     """What makes a program that was linked here use that release."""
     if release == DISTRIBUTION:
         return {}
-    return {"LD_LIBRARY_PATH": str(ucx_prefix(release) / "lib")}
+    return {"LD_LIBRARY_PATH": str(ucx_libdir(release))}
 
 
 def ucx_minor(release):

@@ -10,10 +10,10 @@ import pytest
 import stacks
 from mpi.node import Node, wait_until
 from plugin import builds
+from plugin.builds import PLUGIN_PATH, PRELOAD
 
-PRELOAD = {"LD_PRELOAD": paths.PLUGIN}
-PLUGIN_PATH = {"UCX_PLUGIN_PATH": paths.PLUGIN.parent}
-SYSROOT = paths.CONDA / "glibc-2.28/x86_64-conda-linux-gnu/sysroot"
+SYSROOT = paths.CONDA / "glibc-2.17/x86_64-conda-linux-gnu/sysroot"
+COMPONENTS = paths.BUILD / "test/plugin/components"
 SHARED = pathlib.Path("/dev/shm/job")
 
 # The least of these tests moves 400 KB. The two sides also talk over a socket.
@@ -78,56 +78,113 @@ def test_plugin_path(node, preload):
     assert devices.count("Transport: xns") == 1
 
 
-def check_runs_on_with_one_line(node, release, preload, cause):
-    settings = {"LD_PRELOAD": " ".join(map(str, preload))}
-    output = node.run([*tool(release, "ucx_info"), "-d", "-e", "-u", "t"], settings)
+def check_refusal(output, cause):
     (line,) = (line for line in output.splitlines() if "xns" in line)
     assert line.startswith("xns: running without xns") and cause in line
+
+
+def check_runs_on_with_one_line(node, release, settings, cause):
+    output = node.run([*tool(release, "ucx_info"), "-d", "-e", "-u", "t"], settings)
+    check_refusal(output, cause)
     assert "lane[0]" in output
 
 
 @pytest.mark.extra
 def test_older_ucx(node):
-    check_runs_on_with_one_line(node, "1.12", [paths.PLUGIN], "version 1.12")
+    check_runs_on_with_one_line(node, builds.REFUSED, PRELOAD, "version 1.9.0")
 
 
-# No newer release exists yet. A library in front of libuct gives it either mark.
-NEWER = {
-    "version": "void ucp_get_version(int *a, int *b, int *c) {*a=1; *b=99; *c=0;}",
-    "symbol": "void UCT_HOST_NEWER_MARKER(void) {}",
+@pytest.mark.extra
+def test_older_ucx_without_libucp_to_state_its_version(node):
+    output = node.run([COMPONENTS], PRELOAD | builds.ucx_env(builds.REFUSED))
+    check_refusal(output, "older than 1.12")
+    assert "component self" in output
+
+
+def test_program_that_holds_a_variable_of_ucx(node):
+    relocations = builds.run(["readelf", "--wide", "--relocs", COMPONENTS])
+    assert re.search(r"_COPY .* uct_components_list", relocations)
+    assert node.run([COMPONENTS], PRELOAD).count("component xns") == 1
+
+
+def in_front_of_ucx(directory, code):
+    """Settings that preload the plugin, and a library that overrides UCX's code."""
+    source, library = directory / "front.c", directory / "libfront.so"
+    source.write_text(code)
+    builds.run(["gcc", "-shared", "-fPIC", "-o", library, source])
+    return {"LD_PRELOAD": f"{paths.PLUGIN} {library}"}
+
+
+def stating(directory, major, minor):
+    body = f"*a = {major}; *b = {minor}; *c = 0;"
+    code = f"void ucp_get_version(int *a, int *b, int *c) {{ {body} }}"
+    return in_front_of_ucx(directory, code)
+
+
+def newest_minor():
+    header = (paths.SOURCE / "src/uct/host/release.h").read_text()
+    return int(re.findall(r"define UCT_HOST_NEWEST_MINOR (\d+)", header)[0])
+
+
+def test_snapshot_after_the_newest_release(node, tmp_path):
+    settings = stating(tmp_path, 1, newest_minor() + 1)
+    output = node.run([*tool(builds.DISTRIBUTION, "ucx_info"), "-d"], settings)
+    assert output.count("Transport: xns") == 1
+
+
+@pytest.mark.parametrize(("major", "minor"), [(1, newest_minor() + 2), (2, 13)])
+def test_newer_ucx(node, tmp_path, major, minor):
+    settings, cause = stating(tmp_path, major, minor), f"version {major}.{minor}.0"
+    check_runs_on_with_one_line(node, builds.DISTRIBUTION, settings, cause)
+
+
+# Dispatchers as no release has them. Listing the components calls none of them.
+OPERATION = "typedef int (*op_t)(void *, ...);"
+UNKNOWN_LAYOUTS = {
+    "slot": (
+        "int uct_md_is_sockaddr_accessible(op_t **md) { return md[0][12](md); }",
+        "memory domain operations",
+    ),
+    "argument": (
+        "int uct_md_mkey_pack(op_t **md, void *memh, void *buffer)"
+        "{ return md[0][8](md, memh, 0L, 0L, buffer); }",
+        "memory domain operations",
+    ),
+    "internal-slot": (
+        "int uct_iface_estimate_perf(op_t **iface, void *attr)"
+        "{ return iface[50][3](iface, attr); }",
+        "interface operations",
+    ),
 }
 
 
-@pytest.mark.parametrize("mark", NEWER)
-def test_newer_ucx(node, tmp_path, mark):
-    header = (paths.SOURCE / "src/uct/host/release.h").read_text()
-    marker = re.findall(r'UCT_HOST_NEWER_MARKER "(\w+)"', header)[0]
-    source, library = tmp_path / "newer.c", tmp_path / "libuct-newer.so"
-    source.write_text(NEWER[mark].replace("UCT_HOST_NEWER_MARKER", marker))
-    builds.run(["gcc", "-shared", "-o", library, source, "-Wl,--no-as-needed,-luct"])
-    check_runs_on_with_one_line(
-        node, builds.DISTRIBUTION, [paths.PLUGIN, library], "but not this one"
-    )
+@pytest.mark.parametrize("change", UNKNOWN_LAYOUTS)
+def test_unknown_layout(node, tmp_path, change):
+    code, part = UNKNOWN_LAYOUTS[change]
+    settings = in_front_of_ucx(tmp_path, OPERATION + code)
+    output = node.run([COMPONENTS], settings)
+    check_refusal(output, f"its {part} have an unknown layout")
+    assert "component self" in output
 
 
 def test_needs_libc_alone_and_exports_two_names():
     dynamic = builds.run(["readelf", "--wide", "--dynamic", paths.PLUGIN])
     assert re.findall(r"NEEDED.*\[(.*)\]", dynamic) == ["libc.so.6"]
     versions = re.findall(r"GLIBC_2\.(\d+)", builds.run(["nm", "-D", paths.PLUGIN]))
-    assert max(map(int, versions)) <= 28
+    assert max(map(int, versions)) <= 17
     exported = builds.run(["nm", "-Dj", "--defined-only", paths.PLUGIN]).split()
     assert exported == ["ucs_module_global_init", "uct_query_components"]
 
 
 @pytest.mark.extra
 @pytest.mark.parametrize("binding", [{}, {"LD_BIND_NOW": "1"}], ids=["lazy", "now"])
-def test_glibc_2_28(node, binding):
+def test_glibc_2_17(node, binding):
     libraries = SYSROOT / "lib64"
-    loader = [libraries / "ld-2.28.so", "--library-path", libraries]
+    loader = [libraries / "ld-2.17.so", "--library-path", libraries]
 
     # A program that has neither UCX, nor libdl, nor libpthread
     getconf = [*loader, SYSROOT / "usr/bin/getconf", "GNU_LIBC_VERSION"]
-    assert builds.run(getconf, PRELOAD | binding) == "glibc 2.28\n"
+    assert builds.run(getconf, PRELOAD | binding) == "glibc 2.17\n"
     check_on_xns(node, [*loader, *tool("1.22")], PRELOAD | binding)
 
 

@@ -117,11 +117,13 @@ Node::~Node()
 }
 
 /* uct_worker_progress() is inline, and in 1.16 the entries of the queue that it
- * runs lost their third word. */
+ * runs lost their third word. The same change removed the function named here.
+ */
 unsigned Node::progress()
 {
-    static const size_t stride = (ucx_minor() >= 16) ? 2 : 3;
-    unsigned events            = 0;
+    static const size_t stride =
+            ucx_function<void>("ucs_callbackq_remove_if") ? 3 : 2;
+    unsigned events = 0;
 
     for (void **entry = reinterpret_cast<void **>(m_worker.get());
          entry[0] != nullptr; entry += stride) {

@@ -6,6 +6,8 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <malloc.h>
 #include <net/if.h>
 #include <net/route.h>
@@ -82,6 +84,19 @@ void become_user(uid_t uid, gid_t also_in)
     MUST_SYS(setgid(uid));
     MUST_SYS(setuid(uid));
     MUST_SYS(prctl(PR_SET_DUMPABLE, 1));
+}
+
+void forbid_system_call(unsigned number)
+{
+    sock_filter filter[] = {
+            BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    const sock_fprog program = {std::size(filter), filter};
+
+    MUST_SYS(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+    MUST_SYS(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
 }
 
 void mount_tmpfs(const char *path, const std::string &options)

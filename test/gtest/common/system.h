@@ -26,6 +26,9 @@ bool is_real_root();
 
 void become_user(uid_t uid, gid_t also_in);
 
+/** Have it fail with EPERM, in this thread and those that it starts. */
+void forbid_system_call(unsigned number);
+
 void mount_tmpfs(const char *path, const std::string &options = "");
 void remount_shm(size_t size);
 void bind_mount(const char *source, const char *target);

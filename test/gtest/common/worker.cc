@@ -15,7 +15,9 @@ Worker::Worker(const Env &settings)
 
     params.field_mask = UCP_PARAM_FIELD_FEATURES;
     params.features   = UCP_FEATURE_TAG;
-    MUST(ucp_init(&params, nullptr, &context));
+    /* An older UCX warns of the version that our headers state. */
+    MUST(ucp_init_version(UCP_API_MAJOR, ucx_minor(), &params, nullptr,
+                          &context));
     m_context.reset(context);
     MUST(ucp_worker_create(context, &worker_params, &worker));
     m_worker.reset(worker);
