@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-# What xns run and xns-init have in common with the plugin
+# What the command and xns-init have in common with the plugin
 noinst_LTLIBRARIES += libxns_job.la
 libxns_job_la_SOURCES = \
 	src/mpi/job.c \
@@ -7,7 +7,9 @@ libxns_job_la_SOURCES = \
 	src/mpi/roster.c \
 	src/mpi/roster.h \
 	src/mpi/settings.c \
-	src/mpi/settings.h
+	src/mpi/settings.h \
+	src/mpi/tls.c \
+	src/mpi/tls.h
 
 libuct_xns_impl_la_SOURCES += \
 	src/mpi/context.c \
@@ -23,6 +25,4 @@ libuct_xns_impl_la_SOURCES += \
 	src/mpi/rank.c \
 	src/mpi/rank.h \
 	src/mpi/startup.c \
-	src/mpi/startup.h \
-	src/mpi/tls.c \
-	src/mpi/tls.h
+	src/mpi/startup.h

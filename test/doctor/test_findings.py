@@ -205,8 +205,8 @@ def test_plugin_path_on_ucx_1_22(tmp_path):
 @pytest.mark.parametrize(
     "tls, cured",
     [
-        ("sm,self,tcp", "xns,sm,self,tcp"),
-        ("self, XNS", "xns,self"),
+        ("self,tcp", "xns,self,tcp"),
+        ("self, TCP", "xns,self,tcp"),
         ("^xns", "all"),
         ("^cma,xns", "^cma"),
     ],
@@ -220,9 +220,9 @@ def test_ucx_tls(tls, cured):
     "settings, parameter",
     [
         ({"pml": "ob1", "pml_ucx_tls": "any", "pml_ucx_devices": "any"}, "pml"),
-        ({"pml": "ucx"}, "opal_common_ucx_tls"),
+        ({"pml": "^ucx"}, "pml"),
         ({"pml": "ucx", "pml_ucx_tls": "rc_verbs"}, "pml_ucx_tls"),
-        ({"pml": "^cm", "opal_common_ucx_tls": "xns"}, "opal_common_ucx_devices"),
+        ({"pml": "^cm", "opal_common_ucx_devices": "mlx*"}, "opal_common_ucx_devices"),
     ],
 )
 def test_open_mpi_gates(settings, parameter, tmp_path):
@@ -232,6 +232,10 @@ def test_open_mpi_gates(settings, parameter, tmp_path):
     env = {"LD_PRELOAD": paths.PLUGIN, "HOME": tmp_path}
     finding = doctor.cures("open-mpi-gates", bwrap, env=env)
     assert [line.split()[0] for line in finding["details"]] == [parameter]
+
+
+def test_the_plugins_own_settings_are_counted_on():
+    assert doctor(env={"LD_PRELOAD": paths.PLUGIN, "UCX_TLS": "SM,self"}).findings == []
 
 
 def test_ucx_of_live_processes(as_root):

@@ -19,6 +19,13 @@ char *xns_ucx_release(xns_subject_t *subject)
     return (reply != NULL) ? g_string_free(reply, FALSE) : NULL;
 }
 
+bool xns_plugin_is_preloaded(const xns_subject_t *subject)
+{
+    const char *list = xns_subject_getenv(subject, "LD_PRELOAD");
+
+    return (list != NULL) && (strstr(list, XNS_PLUGIN_STEM) != NULL);
+}
+
 xns_answer_t xns_plugin_is_loaded(xns_subject_t *subject)
 {
     const char *libraries  = xns_subject_libraries(subject);

@@ -15,6 +15,9 @@ char *xns_ucx_release(xns_subject_t *subject);
 /** For a probe, whether UCX lists it; otherwise, whether it is mapped. */
 xns_answer_t xns_plugin_is_loaded(xns_subject_t *subject);
 
+/** Whether LD_PRELOAD names it, and so it makes its settings. */
+bool xns_plugin_is_preloaded(const xns_subject_t *subject);
+
 /** Names: for a probe, as libibverbs lists them; otherwise from sysfs. */
 GPtrArray *xns_rdma_devices(xns_subject_t *subject);
 

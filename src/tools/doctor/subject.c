@@ -226,14 +226,21 @@ char *xns_subject_ucx_setting(xns_subject_t *subject, const char *name)
     return value;
 }
 
-char *xns_subject_mca_setting(xns_subject_t *subject, const char *name)
+char *xns_subject_users_mca_setting(xns_subject_t *subject, const char *name)
 {
     g_autofree char *variable = g_strconcat("OMPI_MCA_", name, NULL);
     char *value               = g_strdup(xns_subject_getenv(subject, variable));
-    g_autofree char *lib      = xns_subject_library_dir(subject, "libopen-pal");
 
     xns_subject_look_in(subject, xns_subject_getenv(subject, "HOME"),
                         ".openmpi/mca-params.conf", name, &value);
+    return value;
+}
+
+char *xns_subject_mca_setting(xns_subject_t *subject, const char *name)
+{
+    char *value          = xns_subject_users_mca_setting(subject, name);
+    g_autofree char *lib = xns_subject_library_dir(subject, "libopen-pal");
+
     xns_subject_look_in(subject, lib, "../etc/openmpi-mca-params.conf", name,
                         &value);
 

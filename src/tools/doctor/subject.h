@@ -54,4 +54,7 @@ char *xns_subject_ucx_setting(xns_subject_t *subject, const char *name);
 /** The same for one of Open MPI's parameters. */
 char *xns_subject_mca_setting(xns_subject_t *subject, const char *name);
 
+/** The same, leaving out the installation's own file. */
+char *xns_subject_users_mca_setting(xns_subject_t *subject, const char *name);
+
 #endif

@@ -13,19 +13,20 @@
 #include <string.h>
 
 /*
- * Before glibc 2.34 these are in libdl, so ask for their first version, and
- * weakly: a process without libdl still starts. Should it call an MPI, which we
- * must then find, that libc has a private way to load libdl.
+ * Before glibc 2.34 these are in libdl. Ask for them weakly: a process without
+ * libdl still starts. And name no version, which would tie them to libc: before
+ * glibc 2.30 the loader aborts if libc lacks them.
  */
 #pragma weak dlopen
 #pragma weak dlsym
 #pragma weak dlclose
 #pragma weak dlerror
-XNS_OLDEST_GLIBC(dlopen);
-XNS_OLDEST_GLIBC(dlsym);
-XNS_OLDEST_GLIBC(dlclose);
-XNS_OLDEST_GLIBC(dlerror);
+__asm__(".symver dlopen, dlopen@");
+__asm__(".symver dlsym, dlsym@");
+__asm__(".symver dlclose, dlclose@");
+__asm__(".symver dlerror, dlerror@");
 
+/* Such a process may yet call an MPI, which we must find. So load libdl. */
 void *__libc_dlopen_mode(const char *path, int mode) __attribute__((weak));
 void *__libc_dlsym(void *library, const char *name) __attribute__((weak));
 

@@ -5,6 +5,7 @@
 #include "config.h"
 
 #include "tools/doctor/flags.h"
+#include "tools/doctor/software.h"
 #include "tools/doctor/text.h"
 
 #include "ucs/sys/creds.h"
@@ -127,16 +128,19 @@ static void xns_check_pids(xns_exam_t *exam)
 
     if ((pid == exam->sides[1]->identity->pid) &&
         xns_exam_differs(exam, XNS_NS_PID)) {
-        xns_cure(xns_find(exam, XNS_BOTH_SIDES,
-                          xns_avoids_own_shared_memory(exam->sides[0])
-                                  ? XNS_NOTE
-                                  : XNS_FAULT,
-                          "equal-pids",
-                          "both have pid %" PRIu64 ", which crashes Open MPI's "
-                          "own shared memory (btl sm, osc sm)",
-                          pid),
-                 "put 'xns run' in front of the runtime, which gives each rank "
-                 "another pid");
+        xns_cure(
+                xns_find(
+                        exam, XNS_BOTH_SIDES,
+                        (xns_plugin_is_preloaded(exam->sides[0]) ||
+                         xns_avoids_own_shared_memory(exam->sides[0]))
+                                ? XNS_NOTE
+                                : XNS_FAULT,
+                        "equal-pids",
+                        "both have pid %" PRIu64 ", which crashes Open MPI's "
+                        "own shared memory (btl sm, osc sm) without the plugin",
+                        pid),
+                "put 'xns run' in front of the runtime, which gives each rank "
+                "another pid");
     }
 }
 

@@ -8,19 +8,13 @@
 #include "tools/doctor/software.h"
 #include "tools/doctor/text.h"
 
+#include "mpi/tls.h"
 #include "uct/host/release.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define XNS_FIRST_WITH_PLUGIN_PATH 22
-
-static bool xns_is_preloaded(const xns_subject_t *subject)
-{
-    const char *list = xns_subject_getenv(subject, "LD_PRELOAD");
-
-    return (list != NULL) && (strstr(list, XNS_PLUGIN_STEM) != NULL);
-}
 
 static int xns_minor(const char *release)
 {
@@ -38,7 +32,7 @@ static void xns_find_plugin_missing(xns_exam_t *exam, int side,
         cause = g_strdup_printf("UCX does not list the plugin, though %s is "
                                 "loaded; UCX_LOG_LEVEL=debug shows why",
                                 mapped);
-    } else if (xns_is_preloaded(subject)) {
+    } else if (xns_plugin_is_preloaded(subject)) {
         cause = g_strdup_printf("LD_PRELOAD is '%s', but no such plugin could "
                                 "be loaded there",
                                 xns_subject_getenv(subject, "LD_PRELOAD"));
@@ -60,6 +54,16 @@ static void xns_find_plugin_missing(xns_exam_t *exam, int side,
              "put 'xns run' in front of the command");
 }
 
+/* The preloaded plugin edits the list. */
+static bool xns_tls_has_xns(const xns_subject_t *subject, const char *list)
+{
+    g_autofree char *edited = g_malloc(strlen(list) + XNS_TLS_GROWTH);
+
+    return xns_plugin_is_preloaded(subject)
+                   ? xns_tls_edit(list, false, edited)
+                   : (g_str_equal(list, "all") || xns_list_allows(list, "xns"));
+}
+
 static void xns_check_tls(xns_exam_t *exam, int side)
 {
     g_autofree char *list =
@@ -67,17 +71,18 @@ static void xns_check_tls(xns_exam_t *exam, int side)
     g_autofree char *cured = NULL;
     xns_finding_t *finding;
 
-    if ((list == NULL) || g_str_equal(list, "all") ||
-        xns_list_allows(list, "xns")) {
+    if ((list == NULL) || xns_tls_has_xns(exam->sides[side], list)) {
         return;
     }
 
     cured   = xns_tls_admit(list, "xns");
-    finding = xns_find(exam, side, XNS_FAULT, "ucx-tls",
-                       "UCX_TLS='%s' leaves xns out%s", list,
-                       (*list == '^') ? ""
-                                      : "; no alias includes it, and case and "
-                                        "spaces count");
+    finding = xns_find(
+            exam, side, XNS_FAULT, "ucx-tls", "UCX_TLS='%s' leaves xns out%s",
+            list,
+            ((*list == '^') || xns_plugin_is_preloaded(exam->sides[side]))
+                    ? ""
+                    : "; no alias includes it, and case and "
+                      "spaces count");
     xns_cure(finding, "set UCX_TLS=%s", cured);
     xns_propose_setenv(exam, finding, "UCX_TLS", cured);
 }
@@ -107,17 +112,32 @@ static void xns_check_gate(xns_subject_t *subject, xns_gates_t *gates,
         value = xns_subject_mca_setting(subject, name);
     }
 
-    if ((value == NULL) ||
-        (!g_str_equal(value, "any") && !xns_list_allows(value, "xns"))) {
+    /* The preloaded plugin opens a gate that nobody has set. */
+    if ((value == NULL) ? !xns_plugin_is_preloaded(subject)
+                        : (!g_str_equal(value, "any") &&
+                           !xns_list_allows(value, "xns"))) {
         xns_gate_shut(gates, name, value, "any");
     }
+}
+
+/* The preloaded plugin overrules an exclusion in the installation's file. */
+static char *xns_chosen_pml(xns_subject_t *subject)
+{
+    char *pml = xns_subject_mca_setting(subject, "pml");
+
+    if ((pml != NULL) && (*pml == '^') && xns_plugin_is_preloaded(subject)) {
+        g_free(pml);
+        pml = xns_subject_users_mca_setting(subject, "pml");
+    }
+
+    return pml;
 }
 
 /* By default Open MPI admits UCX where there are verbs devices, and prefers it
  * to ob1 where they are Mellanox's. */
 static void xns_check_gates(xns_subject_t *subject, xns_gates_t *gates)
 {
-    g_autofree char *pml         = xns_subject_mca_setting(subject, "pml");
+    g_autofree char *pml         = xns_chosen_pml(subject);
     g_autoptr(GPtrArray) devices = xns_rdma_devices(subject);
     bool preferred               = g_strcmp0(pml, "ucx") == 0;
 
@@ -159,8 +179,7 @@ static void xns_check_open_mpi(xns_exam_t *exam, int side)
     finding = xns_find(exam, side, XNS_FAULT, "open-mpi-gates",
                        "Open MPI's parameters keep it from using UCX%s",
                        details->str);
-    xns_cure(finding,
-             "set them in variables named OMPI_MCA_*, as 'xns run' does");
+    xns_cure(finding, "set them in variables named OMPI_MCA_*");
     for (guint i = 0; i < cures->len; i += 2) {
         xns_propose_setenv(exam, finding, cures->pdata[i], cures->pdata[i + 1]);
     }
@@ -193,7 +212,7 @@ static void xns_check_ucx_side(xns_exam_t *exam, int side, bool needed)
     g_autofree char *mpi     = xns_subject_library(subject, "libopen-pal");
     g_autofree char *release = xns_ucx_release(subject);
     g_autofree char *path = xns_subject_ucx_setting(subject, "UCX_PLUGIN_PATH");
-    bool preloaded        = xns_is_preloaded(subject);
+    bool preloaded        = xns_plugin_is_preloaded(subject);
 
     if (!needed && !preloaded && (loaded != XNS_YES) && (path == NULL)) {
         return;
