@@ -11,12 +11,11 @@
  */
 
 #include "pattern.h"
+#include "seccomp.h"
 
 #include <errno.h>
 #include <getopt.h>
 #include <linux/capability.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <mpi.h>
 #include <sched.h>
 #include <stddef.h>
@@ -295,23 +294,6 @@ static void become_nondumpable(void)
     require((syscall(SYS_capset, &header, none) == 0) &&
                     (prctl(PR_SET_DUMPABLE, 0) == 0),
             "cannot become non-dumpable: %s", strerror(errno));
-}
-
-static void install_seccomp_filter(void)
-{
-    struct sock_filter code[] = {
-            BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
-                     offsetof(struct seccomp_data, nr)),
-            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 2, 0),
-            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_writev, 1, 0),
-            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM)};
-    struct sock_fprog program = {COUNT_OF(code), code};
-
-    require((prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0) &&
-                    (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
-                             SECCOMP_FILTER_FLAG_TSYNC, &program) == 0),
-            "cannot install a seccomp filter: %s", strerror(errno));
 }
 
 static void shut_out_cma(const char *how)

@@ -148,6 +148,16 @@ class Node:
         )
         return output
 
+    def fail(self, command: stacks.Argv, env: Env = None) -> str:
+        """Run a command that must end in failure, and return all that it printed."""
+        output = self.run(["sh", "-c", '! "$@"', "sh", *command], env)
+        assert "passed" not in output
+        return output
+
+    def wait_until_clean(self) -> None:
+        wait_until(lambda: not self.processes(), "all have gone")
+        assert self.files() == []
+
     def run_job(self, command: stacks.Argv, ranks: int, env: Env = None) -> str:
         """Run one of our programs: it passes, quietly, off TCP, and leaves nothing."""
         print(_quote(command))

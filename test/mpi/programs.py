@@ -17,6 +17,7 @@ def param(stack):
 
 
 each_stack = pytest.mark.parametrize("stack", [param(s) for s in stacks.STACKS])
+each_open_mpi = pytest.mark.parametrize("stack", [param(s) for s in stacks.STACKS[:2]])
 
 
 @functools.cache

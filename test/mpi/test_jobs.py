@@ -10,8 +10,9 @@ import pathlib
 import paths
 import pytest
 import stacks
-from mpi import programs
 from mpi.node import MAX_CONTROL_BYTES_PER_RANK, Node, loopback_bytes
+
+from mpi import programs
 
 SHARED = pathlib.Path("/dev/shm/shared")
 WINDOWS = ["create", "allocate", "dynamic"]

@@ -121,8 +121,8 @@ def bwrap() -> Argv:
 
 # Each runtime's command line as a user would type it, and what it makes private
 RUNTIMES = {
-    "podman": (podman(), "user,pid,ipc,uts,mnt"),
-    "podman-no-network": (podman("--net=none"), "user,pid,ipc,uts,mnt,net"),
+    "podman": (podman(), "user,pid,ipc,uts,mnt,net"),
+    "podman-host-network": (podman("--net=host"), "user,pid,ipc,uts,mnt"),
     "apptainer": (apptainer(), "user,mnt"),
     "apptainer-containall": (apptainer("--containall"), "user,pid,ipc,mnt"),
     "charliecloud": (charliecloud(), "user,mnt"),

@@ -3,7 +3,9 @@
 
 import json
 import os
+import pathlib
 import random
+import re
 import shlex
 import signal
 import subprocess
@@ -16,6 +18,15 @@ RUN = [paths.XNS, "run"]
 BWRAP = ["bwrap", "--unshare-all", "--dev-bind", "/", "/", "--proc", "/proc"]
 PRINT_ARGV = ["python3", "-c", "import json, sys; print(json.dumps(sys.argv[1:]))"]
 FAILED = 125
+
+ONE_NODE = {
+    "PMIX_NAMESPACE": "job",
+    "OMPI_COMM_WORLD_RANK": "0",
+    "OMPI_COMM_WORLD_SIZE": "2",
+    "OMPI_COMM_WORLD_LOCAL_RANK": "0",
+    "OMPI_COMM_WORLD_LOCAL_SIZE": "2",
+}
+TWO_NODES = ONE_NODE | {"OMPI_COMM_WORLD_SIZE": "4"}
 
 with_and_without_container = pytest.mark.parametrize(
     "container", [[], BWRAP], ids=["host", "bwrap"]
@@ -36,47 +47,31 @@ def environment(node, *words, **env):
 
 def dry_run(node, *words, **env):
     """The words that would run, without the assignments in front of them."""
-    printed = shlex.split(node.run([*RUN, "--dry-run", *words], env))
+    output = node.run([*RUN, "--dry-run", *words], env)
+    printed = shlex.split(re.sub(r"\A(#.*\n)*", "", output))
     return printed[printed.index(words[0]) :]
 
 
 @with_and_without_container
-def test_users_settings_win(node, container):
-    own = {
-        "OMPI_MCA_pml": "ob1",
-        "OMPI_MCA_pml_ucx_tls": "rc_verbs",
-        "MPIR_CVAR_NOLOCAL": "0",
-        "UCX_ALLOC_PRIO": "heap",
-    }
-    assert environment(node, *container)["UCX_ALLOC_PRIO"].startswith("md:xns,")
-    seen = environment(node, *container, LD_PRELOAD="libm.so.6", **own)
-    assert own.items() <= seen.items()
-    assert not {"OMPI_MCA_opal_common_ucx_tls", "OMPI_MCA_osc"} & seen.keys()
+def test_no_mpi_is_told_anything_from_outside(node, container):
+    own = {"LD_PRELOAD": "libm.so.6", "UCX_TLS": "sm", "ASAN_OPTIONS": "verbosity=0"}
+    seen = environment(node, *container, **ONE_NODE, **own)
+    assert not [name for name in seen if re.match("OMPI_MCA|MPIR_CVAR", name)]
+    assert seen["UCX_TLS"] == "sm"
+    assert seen["ASAN_OPTIONS"].endswith(":verbosity=0")
     assert seen["LD_PRELOAD"].startswith("libm.so.6:/")
     assert seen["LD_PRELOAD"].endswith(paths.PLUGIN.name)
 
 
+@pytest.mark.parametrize("words", [["env"], ["podman", "run", "-d", "image"]])
+def test_enable_off_leaves_a_command_as_typed(node, words):
+    env = ONE_NODE | {"UCX_XNS_ENABLE": "No "}
+    assert node.run([*RUN, "-n", *words], env).split() == words
+    assert node.run([*RUN, "env"], env) == node.run(["env"], env)
+
+
 def test_running_twice_changes_nothing(node):
     assert environment(node, *RUN, UCX_TLS="sm") == environment(node, UCX_TLS="sm")
-
-
-@pytest.mark.parametrize(
-    ("given", "expected"),
-    [
-        ("sm,self", "sm,self,xns"),
-        ("self,shm", "self,shm,xns"),
-        ("mm", "mm,xns"),
-        ("^sm", "^sm,xns"),
-        ("^tcp,shm", "^tcp,shm,xns"),
-        (" SM , Self\r", "sm,self,xns"),
-        ("xns,sm", "xns,sm"),
-        ("^xns", "^xns"),
-        ("posix,sysv,tcp", "posix,sysv,tcp"),
-        ("gsm,smx,\\sm", "gsm,smx,\\sm"),
-    ],
-)
-def test_aliases_cover_xns(node, given, expected):
-    assert environment(node, UCX_TLS=given)["UCX_TLS"] == expected
 
 
 @pytest.mark.parametrize(("tls", "chosen"), [("sm,self", True), ("^sm", False)])
@@ -216,8 +211,7 @@ def test_nothing_outlives_sigkill(node, container):
     assert rank.stdout.readline() == "\n"
     os.killpg(rank.pid, signal.SIGKILL)
     rank.communicate(timeout=30)
-    wait_until(lambda: not node.processes(), "all have gone")
-    assert node.files() == []
+    node.wait_until_clean()
 
 
 def test_the_binding_survives_a_runtime_that_resets_it(node, tmp_path):
@@ -230,15 +224,18 @@ def test_the_binding_survives_a_runtime_that_resets_it(node, tmp_path):
     assert output.split()[1] == cpu
 
 
-def test_ranks_get_distinct_pids(node):
+@pytest.mark.parametrize("name", ["PMIX_RANK", "MPI_LOCALRANKID"])
+def test_ranks_get_distinct_pids(node, name):
     command = [*RUN, *BWRAP, "sh", "-c", "echo $$"]
-    pids = {node.run(command, {"PMIX_RANK": rank}) for rank in (0, 1, 2, 100)}
+    pids = {node.run(command, {name: rank}) for rank in (0, 1, 2, 100)}
     assert len(pids) == 4
 
 
 def test_only_the_launchers_variables_enter(node):
     wanted = {"PMIX_RANK": "1", "OMPI_X": "$a 'b", "SLURM_PROCID": "1", "UCX_X": ""}
+    wanted |= {"I_MPI_DEBUG": "1", "FI_PROVIDER": "shm"}
     unwanted = {"SECRET": "1", "SLURM_JWT": "1", "OPAL_PREFIX": "/host"}
+    unwanted |= {"I_MPI_ROOT": "/host", "FI_PROVIDER_PATH": "/host"}
     container = [*BWRAP, "--clearenv", "--setenv", "PMI_RANK", "own"]
     seen = environment(node, *container, PMI_RANK="0", **wanted, **unwanted)
     assert (wanted | {"PMI_RANK": "own"}).items() <= seen.items()
@@ -309,11 +306,132 @@ def test_additions_go_between_options_and_image(node, line):
     assert node.files() == []
 
 
+def slurm(node_id, tasks, per_node):
+    return {
+        "SLURM_LOCALID": 0,
+        "SLURM_NODEID": node_id,
+        "SLURM_STEP_NUM_TASKS": tasks,
+        "SLURM_STEP_TASKS_PER_NODE": per_node,
+    }
+
+
+@pytest.mark.parametrize(
+    ("env", "needed"),
+    [
+        ({}, False),
+        (ONE_NODE, False),
+        (TWO_NODES, True),
+        ({"MPI_LOCALRANKID": 1, "MPI_LOCALNRANKS": 2, "PMI_SIZE": 2}, False),
+        ({"MPI_LOCALRANKID": 1, "MPI_LOCALNRANKS": 2, "PMI_SIZE": 3}, True),
+        (slurm(0, 4, "4"), False),
+        (slurm(2, 9, "4(x2),1"), True),
+        (slurm(0, 1, "1") | TWO_NODES, True),
+        ({"PMIX_RANK": 0}, True),
+        (ONE_NODE | {"PMI_PORT": "host:1"}, True),
+    ],
+)
 @pytest.mark.parametrize("engine", ["podman", "docker"])
-def test_the_host_network_is_only_a_default(node, engine):
-    assert "--network=host" in dry_run(node, engine, "run", "image", "--net=none")
+def test_the_host_network_is_given_only_where_needed(node, engine, env, needed):
+    words = dry_run(node, engine, "run", "image", "--net=none", **env)
+    assert ("--network=host" in words) == needed
     for choice in (["--net=none"], ["--network", "mine"]):
-        assert "--network=host" not in dry_run(node, engine, "run", *choice, "image")
+        words = dry_run(node, engine, "run", *choice, "image", **env)
+        assert "--network=host" not in words
+
+
+@as_root
+@pytest.mark.parametrize(
+    ("env", "needed"),
+    [(ONE_NODE, False), (TWO_NODES, True), (ONE_NODE | {"UCX_TLS": "rc"}, True)],
+)
+def test_rdma_devices_are_given_only_where_needed(node, env, needed):
+    del node.env["UCX_NET_DEVICES"]
+    node.run(["sh", "-ec", "mount -t tmpfs t /dev; mkdir /dev/infiniband"])
+    words = " ".join(dry_run(node, "docker", "run", "image", **env))
+    assert ("/dev/infiniband" in words) == ("memlock" in words) == needed
+
+
+@pytest.mark.parametrize(
+    ("line", "replaced"),
+    [
+        ("podman run -v /dev/shm/a:/dev/shm/a -v /dev/shm:/b --shm-size=1g I", True),
+        ("podman run -v /a:/dev/shm/:rw I", False),
+        ("podman run --ipc host I", False),
+        ("podman run --tmpfs /dev/shm:size=1g I", False),
+        ("docker run --mount type=bind,src=/a,target=/dev/shm I", False),
+        ("apptainer exec -B /dev/shm/a:/a I app", True),
+        ("apptainer exec -B /a,/dev/shm I app", False),
+        ("ch-run -b /dev/shm/a I -- app", False),
+        ("bwrap --dev /dev --tmpfs /dev/shm app", True),
+        ("bwrap --bind /a /dev/shm app", False),
+    ],
+)
+def test_a_dev_shm_that_the_user_names_is_kept(node, line, replaced):
+    words = " ".join(dry_run(node, *line.split(), **ONE_NODE))
+    assert bool(re.search(r"ucx-xns\S*/shm[: ]/dev/shm ", words)) == replaced
+
+
+def test_a_mount_below_dev_shm_is_kept(node):
+    node.run(["sh", "-c", "mkdir /dev/shm/in; echo text >/dev/shm/in/file"])
+    container = [*BWRAP, "--ro-bind", "/dev/shm/in", "/dev/shm/in"]
+    assert node.run([*RUN, *container, "cat", "/dev/shm/in/file"], ONE_NODE) == "text\n"
+
+
+def test_dry_run_shows_every_variable_that_a_container_gains(node):
+    env = ONE_NODE | {"PMIX_SERVER_TMPDIR": "/tmp"}
+    stock = node.run([*BWRAP, "env"], env).splitlines()
+    gained = set(node.run([*RUN, *BWRAP, "env"], env).splitlines()) - set(stock)
+    plan = node.run([*RUN, "--dry-run", *BWRAP, "env"], env)
+    assert len(gained) >= 4
+    for entry in gained:
+        name, value = entry.split("=", 1)
+        assert re.search(rf"\b{name}(=| gains ){re.escape(value)}", plan), plan
+    assert "OMPI_MCA_opal_common_ucx_tls=xns" in plan
+    assert node.files() == []
+
+
+@pytest.mark.parametrize("send", [signal.SIGSTOP, signal.SIGTSTP])
+def test_a_rank_stops_and_continues_with_its_launchers_signal(node, send):
+    script = "echo; exec sleep 100"
+    rank = node.start([*RUN, *BWRAP, "sh", "-c", script], process_group=0)
+    assert rank.stdout.readline() == "\n"
+    wait_until(lambda: "sleep" in node.processes().values(), "it sleeps")
+    (pid,) = (pid for pid, name in node.processes().items() if name == "sleep")
+    status = pathlib.Path(f"/proc/{pid}/status")
+
+    for number, state in 2 * ((send, "stopped"), (signal.SIGCONT, "sleeping")):
+        os.killpg(rank.pid, number)
+        wait_until(lambda state=state: state in status.read_text(), f"it is {state}")
+    rank.kill()
+    rank.communicate(timeout=30)
+    node.wait_until_clean()
+
+
+@pytest.fixture(scope="module")
+def musl_program(tmp_path_factory):
+    """Prints its LD_PRELOAD."""
+    path = tmp_path_factory.mktemp("musl") / "program"
+    code = 'int main(void) { char *p = getenv("LD_PRELOAD"); puts(p ? p : "none"); }'
+    compiler = "musl-gcc -xc - -include stdio.h -include stdlib.h -o".split()
+    subprocess.run([*compiler, path], input=code, text=True, check=True)
+    return path
+
+
+@with_and_without_container
+def test_a_musl_program_is_not_given_the_plugin(node, musl_program, container):
+    command = [*RUN, *container, musl_program]
+    assert node.run(command) == "none\n"
+    notice, preload = node.run(command, ONE_NODE).splitlines()
+    assert re.fullmatch("xns: running without xns: .*ld-musl.*", notice)
+    assert preload == "none"
+
+    second = {"OMPI_COMM_WORLD_RANK": "1", "OMPI_COMM_WORLD_LOCAL_RANK": "1"}
+    assert node.run(command, ONE_NODE | second) == "none\n"
+    assert "ld-musl" in node.run(command, {"UCX_XNS_REQUIRED": "y"}, status=FAILED)
+
+
+def test_a_musl_program_survives_inheriting_the_plugin(node, musl_program):
+    assert node.run([*RUN, "env", musl_program]) == f"{paths.PLUGIN}\n"
 
 
 def test_a_mount_that_the_user_has_is_not_repeated(node):

@@ -57,6 +57,7 @@ def test_the_request_to_the_engine(tmp_path_factory):
     assert (config["Image"], config["Cmd"]) == ("image", ["app", "$a, 'b'"])
     assert config["User"] == f"{os.geteuid()}:{os.getegid()}"
     assert set(host["Binds"]) == {
+        f"{job_dir}/shm:/dev/shm",
         f"{job_dir}:{job_dir}",
         "/tmp/job:/tmp/job",
         f"{paths.PLUGIN}:{job_dir}/{paths.PLUGIN.name}:ro",

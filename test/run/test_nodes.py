@@ -12,10 +12,12 @@ import guest
 import paths
 import pytest
 import stacks
+from mpi.node import MAX_CONTROL_BYTES_PER_RANK, Node, loopback_bytes, wait_until
+
 from mpi import programs
-from mpi.node import Node, wait_until
 
 ADDRESSES = ("192.0.2.1", "192.0.2.2")
+LINKS = {"wire": ADDRESSES, "spare": ("198.51.100.1", "198.51.100.2")}
 
 # It keeps /proc, and with it the node's boot id.
 CONTAINER = [
@@ -46,35 +48,89 @@ exec {shlex.join(node.enter())} unshare --uts sh -c "hostname second; $*"
     path.chmod(0o755)
 
 
-# Not MPICH 4.0, which often hangs in MPI_Finalize over stock UCX's TCP.
-@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to join two networks")
-@pytest.mark.parametrize(
-    "stack", [programs.param(stacks.OMPI4), programs.param(stacks.OMPI5)]
-)
-def test_tcp_between_nodes(stack, tmp_path):
-    hosts = ",".join(f"{address}:2" for address in ADDRESSES)
-    shell = tmp_path / "shell"
-    options = ["--mca", "plm_rsh_agent", shell, "--host", hosts]
-    options += ["--bind-to", "none", "--mca", "mpi_yield_when_idle", "1"]
+@pytest.fixture
+def nodes(tmp_path):
+    """Two nodes that are joined by "wire", and by "spare", which no job is to use."""
+    if os.geteuid() != 0:
+        pytest.skip("needs root, to join two networks")
 
     with Node(own_identity()) as first, Node(own_identity()) as second:
-        first.run(f"ip link add wire type veth peer wire netns {second.pid}".split())
-        for node, address in zip((first, second), ADDRESSES, strict=True):
-            node.run(f"ip address add {address}/24 dev wire".split())
-            node.run("ip link set wire up".split())
+        for link, addresses in LINKS.items():
+            add = f"ip link add {link} type veth peer {link} netns {second.pid}"
+            first.run(add.split())
+            for node, address in zip((first, second), addresses, strict=True):
+                node.run(f"ip address add {address}/24 dev {link}".split())
+                node.run(f"ip link set {link} up".split())
+
         states = [
-            node.path("/sys/class/net/wire/operstate") for node in (first, second)
+            node.path(f"/sys/class/net/{link}/operstate")
+            for node in (first, second)
+            for link in LINKS
         ]
-        wait_until(lambda: {s.read_text() for s in states} == {"up\n"}, "it is up")
-        write_remote_shell(shell, second)
+        wait_until(lambda: {s.read_text() for s in states} == {"up\n"}, "they are up")
+        write_remote_shell(tmp_path / "shell", second)
+        del first.env["UCX_NET_DEVICES"]
+        first.env["TMPDIR"] = str(tmp_path)
+        yield first, second
 
-        job = stack.launch(4, [*options, *rank(stack)])
-        first.run_job(job, 4, {"UCX_NET_DEVICES": "wire", "TMPDIR": tmp_path})
 
-        # Neighbours exchange 7 MB, and Open MPI 5 gives each rank 0.2 MB.
-        assert second.received_bytes("lo") < 2**20
-        assert second.received_bytes("wire") > 7 * 2**20
-        assert second.files() == ["id"]
+def run_on_both(nodes, stack, command, env):
+    """Returns the pml that each rank chose, and the other lines of the output."""
+    first, second = nodes
+    hosts = ",".join(f"{address}:2" for address in ADDRESSES)
+    options = ["--mca", "plm_rsh_agent", f"{first.env['TMPDIR']}/shell"]
+    options += ["--host", hosts, "--bind-to", "none"]
+    env = env | {"OMPI_MCA_mpi_yield_when_idle": 1, "OMPI_MCA_pml_base_verbose": 10}
+    options += [word for name in env for word in ("-x", name)]
+    lines = first.run(stack.launch(4, [*options, *command]), env).splitlines()
+
+    # Neighbours exchange 7 MB, and Open MPI 5 gives each rank 0.2 MB.
+    assert second.received_bytes("wire") > 7 * 2**20
+    assert second.files() == ["id"]
+    pmls = re.findall(r"select: component (\w+) selected", "\n".join(lines))
+    return pmls, [line for line in lines if not line.startswith("[")]
+
+
+def expect_nothing_else_on_tcp(nodes, lines):
+    assert loopback_bytes(lines[-1] + "\n", 4) < 4 * MAX_CONTROL_BYTES_PER_RANK
+    assert nodes[1].received_bytes("lo") < 2**20
+    assert nodes[1].received_bytes("spare") < 2**20
+
+
+# Not MPICH 4.0, which often hangs in MPI_Finalize over stock UCX's TCP.
+@programs.each_open_mpi
+@pytest.mark.parametrize("named", [{}, {"OMPI_MCA_pml": "ucx"}], ids=["offer", "named"])
+def test_ucx_between_nodes_and_xns_within(nodes, stack, named):
+    env = {"UCX_NET_DEVICES": "wire"} | named
+    pmls, lines = run_on_both(nodes, stack, rank(stack), env)
+    assert pmls == 4 * ["ucx"] and len(lines) == 1
+    expect_nothing_else_on_tcp(nodes, lines)
+
+
+@programs.each_open_mpi
+@pytest.mark.parametrize("for_ucx", [{}, {"UCX_NET_DEVICES": "spare"}], ids=["", "ucx"])
+def test_named_tcp_interfaces_are_kept(nodes, stack, for_ucx):
+    env = {"OMPI_MCA_btl_tcp_if_include": "wire"} | for_ucx
+    pmls, lines = run_on_both(nodes, stack, rank(stack), env)
+    assert pmls == 4 * ["ob1"]
+    assert len(lines) == 2 and "on several nodes Open MPI keeps" in lines[0]
+    expect_nothing_else_on_tcp(nodes, lines)
+
+
+@pytest.mark.extra
+@pytest.mark.parametrize(
+    "choice",
+    [{"OMPI_MCA_pml": "cm"}, {}, {"UCX_NET_DEVICES": "spare"}],
+    ids=["named", "by-priority", "by-priority-beside-ucx"],
+)
+def test_pml_cm_is_kept(nodes, choice):
+    env = {"OMPI_MCA_mtl_ofi_provider_include": "tcp;ofi_rxm", "FI_TCP_IFACE": "wire"}
+    env |= {"OMPI_MCA_btl": "^ofi"} | choice
+    program = [programs.build(stacks.OMPI5, "messages"), "--light"]
+    for command in (program, rank(stacks.OMPI5)):
+        pmls, lines = run_on_both(nodes, stacks.OMPI5, command, env)
+        assert pmls == 4 * ["cm"] and lines[-1].startswith("passed on 4 ranks")
+        assert nodes[1].received_bytes("spare") < 2**20
 
 
 @pytest.fixture(scope="module")

@@ -6,13 +6,15 @@ import pathlib
 import re
 import shlex
 import signal
+import subprocess
 
 import paths
 import pytest
 import stacks
-from mpi import programs
 from mpi.node import wait_until
 from run import cluster
+
+from mpi import application, programs
 
 pytestmark = pytest.mark.extra
 
@@ -47,16 +49,98 @@ def test_messages(user_node, stack, runtime):
 def test_windows(user_node, stack, runtime):
     command = [programs.build(stack, "rma"), "create", "allocate", "shared"]
     output = user_node.run_job(stack.launch(2, rank(runtime, command)), 2)
-
-    # Under MPIR_CVAR_NOLOCAL, MPICH counts each rank as a node.
-    sharing = 1 if stack is stacks.MPICH else 2
-    assert f"{sharing} ranks shared a window" in output
+    assert "2 ranks shared a window" in output
 
 
-def test_mpich_shares_windows_given_a_common_dev_shm(user_node):
-    container = cluster.podman("-v", "/dev/shm:/dev/shm", "-e", "MPIR_CVAR_NOLOCAL=0")
-    command = [*RUN, *container, programs.build(stacks.MPICH, "rma"), "shared"]
-    assert "2 ranks shared" in user_node.run_job(stacks.MPICH.launch(2, command), 2)
+@each_runtime
+def test_a_job_has_a_dev_shm_of_its_own(user_node, runtime):
+    def start(job, script):
+        env = {"PMIX_NAMESPACE": job} if job else {}
+        command = rank(runtime, ["sh", "-c", script])
+        return user_node.start(command, env, stdin=subprocess.PIPE)
+
+    def sees(job):
+        return set(start(job, "ls /dev/shm").communicate(timeout=30)[0].split())
+
+    user_node.run(["touch", "/dev/shm/hosts"])
+    script = "touch /dev/shm/{}; echo; read line"
+    holders = [start(job, script.format(job or "no-job")) for job in ("a", None)]
+    assert [holder.stdout.readline() for holder in holders] == ["\n", "\n"]
+
+    names = {"a", "no-job", "hosts"}
+    assert sees("a") & names == {"a"}
+    assert sees("b") & names == set()
+
+    # Outside a job, /dev/shm is what the runtime makes it: its own, or the host's.
+    is_hosts = runtime in ("apptainer", "charliecloud")
+    assert sees(None) & names == ({"hosts", "no-job"} if is_hosts else set())
+    for holder in holders:
+        holder.communicate("\n", 30)
+
+
+def test_commands_outside_a_job_find_each_other(user_node):
+    command = rank(
+        "podman", ["ucx_perftest", "-t", "tag_bw", "-s", "65536", "-n", "200"]
+    )
+    command.insert(command.index(cluster.IMAGE), "--net=host")
+    server = user_node.start(command, {"UCX_XNS_REQUIRED": "y"})
+    sockets = pathlib.Path(f"/proc/{user_node.pid}/net/tcp")
+    wait_until(lambda: f":{13337:X} " in sockets.read_text(), "it listens")
+    user_node.run([*command, "127.0.0.1"], {"UCX_XNS_REQUIRED": "y"})
+    assert server.wait(30) == 0
+    assert user_node.received_bytes("lo") < 2**20
+
+
+@pytest.mark.parametrize("mask", ["0177", "0777"])
+@pytest.mark.parametrize("runtime", [None, "bwrap"])
+def test_a_strict_umask(user_node, runtime, mask):
+    files, container = user_node.files(), cluster.bwrap() if runtime else []
+    shell = ["sh", "-c", f'umask {mask}; exec "$@"', "sh", *RUN, *container]
+    assert user_node.run([*shell, "sh", "-c", "umask"]) == f"{mask}\n"
+    job = stacks.MPICH.launch(2, [*shell, *messages(stacks.MPICH)])
+    if mask == "0177":
+        user_node.run_job(job, 2, {"UCX_XNS_REQUIRED": "y"})
+    devices = user_node.run(
+        [*shell, "ucx_info", "-w", "-ut"], {"UCX_XNS_REQUIRED": "y"}
+    )
+    assert "UCP worker" in devices and user_node.files() == files
+
+
+def test_a_script_that_starts_podman_without_the_plugin(user_node):
+    options = ["--rm", "--env-host", "--ipc=host", "--pid=host", "--net=host"]
+    options += ["--userns=keep-id", "--tmpfs=/dev/mqueue", "--volume=/tmp:/tmp"]
+    script = ["env", *cluster.podman(*options), *messages(stacks.OMPI4)]
+    output = user_node.run(stacks.OMPI4.launch(2, [*RUN, *script]))
+    assert "passed on 2 ranks" in output
+
+
+@pytest.mark.parametrize("stack", [stacks.OMPI4, stacks.OMPI5], ids=["4", "5"])
+def test_ranks_stop_with_mpirun(user_node, stack):
+    command = rank("bwrap", messages(stack, "--linger"))
+    job = user_node.start(stack.launch(2, command))
+    assert job.stdout.readline().startswith("passed")
+    ranks = [pid for pid, name in user_node.processes().items() if "messages" in name]
+
+    def states():
+        texts = (pathlib.Path(f"/proc/{pid}/status").read_text() for pid in ranks)
+        return ["stopped" in text for text in texts]
+
+    job.send_signal(signal.SIGTSTP)
+    wait_until(lambda: states() == [True, True], "they stop")
+    job.send_signal(signal.SIGCONT)
+    wait_until(lambda: states() == [False, False], "they go on")
+
+
+def test_four_ranks_of_the_readme(user_node):
+    program = programs.build(stacks.OMPI4, "application")
+    script = 'readlink /proc/self/ns/net >&2; exec "$@"'
+    command = rank("podman", ["sh", "-c", script, "sh", program, "/", "messages"])
+    lines = user_node.run(stacks.OMPI4.launch(4, command)).splitlines(keepends=True)
+
+    networks = {line for line in lines if line.startswith("net:")}
+    assert len(networks - {user_node.run(["readlink", "/proc/self/ns/net"])}) == 4
+    outcome = application.read("".join(x for x in lines if x not in networks), 4)
+    assert outcome.through_xns and not outcome.on_tcp and not outcome.notices
 
 
 @programs.each_stack
@@ -211,7 +295,7 @@ def test_an_images_entry_point_and_settings_are_kept(user_node):
     ]
     user_node.import_image(*changes)
     tls, pml, preload = user_node.run(rank("podman", [])).split()
-    assert (tls, pml) == ("sm,xns", "ob1")
+    assert (tls, pml) == ("sm", "ob1")
     assert re.fullmatch(rf"libm.so.6:.*/{paths.PLUGIN.name}", preload)
 
 
@@ -219,9 +303,10 @@ def test_apptainer_run_starts_the_runscript(user_node):
     runscript = cluster.ROOT / ".singularity.d/runscript"
     file = user_node.path(runscript)
     file.parent.mkdir()
-    file.write_text('#!/bin/sh\necho "$OMPI_MCA_pml $1"')
+    file.write_text('#!/bin/sh\necho "${LD_PRELOAD##*/} $1"')
     file.chmod(0o755)
-    assert user_node.run([*RUN, *cluster.apptainer(verb="run"), "$x"]) == "ucx $x\n"
+    output = user_node.run([*RUN, *cluster.apptainer(verb="run"), "$x"])
+    assert output == f"{paths.PLUGIN.name} $x\n"
 
 
 @pytest.mark.parametrize("head", ["podman run", "apptainer exec", "ch-run", "bwrap"])
@@ -242,7 +327,8 @@ def test_the_runtimes_own_options_are_all_understood(user_node, head):
                 options += [name, *["value"] * count]
 
     words = shlex.split(
-        user_node.run([*RUN, "-n", *head.split(), *options, "IMAGE", "app"])
+        user_node.run([*RUN, "-n", *head.split(), *options, "IMAGE", "app"]),
+        comments=True,
     )
     start = words.index(head.split()[-1]) + 1
     assert words[start : start + len(options)] == options

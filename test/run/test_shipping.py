@@ -9,8 +9,9 @@ import subprocess
 import paths
 import pytest
 import stacks
-from mpi import programs
 from run import cluster
+
+from mpi import programs
 
 pytestmark = pytest.mark.extra
 

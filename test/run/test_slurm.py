@@ -16,9 +16,10 @@ import socket
 import paths
 import pytest
 import stacks
-from mpi import programs
 from mpi.node import loopback_bytes, wait_until
 from run import cluster
+
+from mpi import programs
 
 pytestmark = pytest.mark.extra
 

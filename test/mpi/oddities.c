@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * oddities HOW: a short exchange between neighbours, in a rank that starts or
+ * ends in an unusual way.
+ *   plain   nothing unusual
+ *   daemon  it calls daemon() first, and MPI_Init() once its parent has gone
+ *   spawn   it then spawns one more rank, and talks to that
+ *   linger  it then waits for a line on standard input
+ */
+
+#include "pattern.h"
+
+#include <mpi.h>
+#include <unistd.h>
+
+static void exchange(MPI_Comm comm, int to, int from)
+{
+    static uint8_t outbox[MB], inbox[MB];
+
+    pattern_fill(outbox, MB, 1);
+    MPI_Sendrecv(outbox, MB, MPI_BYTE, to, 0, inbox, MB, MPI_BYTE, from, 0,
+                 comm, MPI_STATUS_IGNORE);
+    pattern_check("a message", inbox, MB, 1);
+}
+
+static void become_daemon(void)
+{
+    pid_t parent = getpid();
+
+    require(daemon(1, 1) == 0, "cannot become a daemon");
+    while (getppid() == parent) {
+        usleep(1000);
+    }
+
+    /* Longer than it takes to clean up after a rank */
+    sleep(1);
+}
+
+static void spawn(char *program, int rank)
+{
+    MPI_Comm child;
+
+    MPI_Comm_spawn(program, (char *[]){"plain", NULL}, 1, MPI_INFO_NULL, 0,
+                   MPI_COMM_WORLD, &child, MPI_ERRCODES_IGNORE);
+    if (rank == 0) {
+        exchange(child, 0, 0);
+    }
+    MPI_Comm_disconnect(&child);
+}
+
+int main(int argc, char **argv)
+{
+    const char *how = (argc > 1) ? argv[1] : "plain";
+    uint64_t loopback;
+    int rank, ranks;
+    MPI_Comm parent;
+
+    if (strcmp(how, "daemon") == 0) {
+        become_daemon();
+    }
+
+    MPI_Init(&argc, &argv);
+    MPI_Comm_get_parent(&parent);
+    if (parent != MPI_COMM_NULL) {
+        exchange(parent, 0, 0);
+        MPI_Comm_disconnect(&parent);
+        return MPI_Finalize();
+    }
+
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    MPI_Barrier(MPI_COMM_WORLD);
+    loopback = loopback_bytes();
+    for (int step = 0; step < ranks; ++step) {
+        exchange(MPI_COMM_WORLD, (rank + step) % ranks,
+                 (rank + ranks - step) % ranks);
+    }
+
+    if (strcmp(how, "spawn") == 0) {
+        spawn(argv[0], rank);
+    }
+
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0) {
+        report_success(ranks, loopback);
+        fflush(stdout);
+        if (strcmp(how, "linger") == 0) {
+            getchar();
+        }
+    }
+
+    MPI_Barrier(MPI_COMM_WORLD);
+    return MPI_Finalize();
+}

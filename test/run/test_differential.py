@@ -1,0 +1,112 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Each MPI, started in each way, gives the answers that it gives on the bare host."""
+
+import functools
+
+import paths
+import pytest
+import stacks
+from run import cluster
+
+from mpi import application, programs
+
+pytestmark = pytest.mark.extra
+
+DATA = cluster.HOME / "data"
+WAYS = {
+    "plain": [],
+    "bwrap": [*cluster.bwrap(), "--bind", DATA, "/mnt"],
+    "podman": cluster.podman(f"--volume={DATA}:/mnt"),
+    "apptainer": cluster.apptainer(f"--bind={DATA}:/mnt"),
+    "apptainer-containall": cluster.apptainer("--containall", f"--bind={DATA}:/mnt"),
+}
+CAUSES = {
+    stacks.OMPI_NO_UCX: "has no pml ucx",
+    stacks.OMPI_OLD_UCX: "version 1.9.0",
+    stacks.MPICH5: "its own shared memory",
+    stacks.MVAPICH: "its own shared memory",
+    stacks.MPICH_OFI: "does not use UCX",
+    stacks.INTEL: "does not use UCX",
+}
+
+each_stack = pytest.mark.parametrize(
+    "stack", stacks.ALL_STACKS, ids=lambda stack: stack.name
+)
+
+
+@pytest.fixture(scope="module")
+def node():
+    with cluster.UserNode() as node:
+        node.make_image()
+        node.run(["mkdir", DATA])
+        yield node
+
+
+def job(stack, front, directory, parts):
+    return stack.launch(
+        2, [*front, programs.build(stack, "application"), directory, *parts]
+    )
+
+
+@functools.cache
+def on_the_host(node, stack):
+    outcome = application.read(node.run(job(stack, [], DATA, application.PARTS)))
+    assert not outcome.through_xns and len(outcome.answers) == 7
+    return outcome.answers
+
+
+@pytest.mark.parametrize("way", WAYS)
+@each_stack
+def test_same_answers(node, stack, way):
+    expected, files = on_the_host(node, stack), node.files()
+    front, directory = [paths.XNS, "run", *WAYS[way]], "/mnt" if WAYS[way] else DATA
+    outcome = application.read(
+        node.run(job(stack, front, directory, application.PARTS))
+    )
+
+    assert outcome.answers == expected
+    assert not outcome.on_tcp
+    assert outcome.through_xns == stack.takes_xns
+    assert [CAUSES[stack] in line for line in outcome.notices] == (
+        [] if stack.takes_xns else [True]
+    )
+    assert node.files() == files
+
+
+@pytest.mark.parametrize("way", ["plain", "bwrap"])
+@each_stack
+def test_required_passes_only_through_xns(node, stack, way):
+    command = job(stack, [paths.XNS, "run", *WAYS[way]], "/", [])
+    env = {"UCX_XNS_REQUIRED": "true"}
+    if stack.takes_xns:
+        assert application.read(node.run(command, env)).through_xns
+    else:
+        output = node.fail(command, env)
+        assert "UCX_XNS_REQUIRED is on" in output and CAUSES[stack] in output
+
+
+@pytest.mark.parametrize("stack", [stacks.MPICH5, stacks.MVAPICH], ids=["5", "mvapich"])
+def test_mpich_with_its_own_shared_memory_can_be_sent_to_xns(node, stack):
+    command = job(stack, [paths.XNS, "run", *WAYS["podman"]], "/", ["messages"])
+    env = {"MPIR_CVAR_NOLOCAL": "1", "UCX_XNS_REQUIRED": "y"}
+    outcome = application.read(node.run(command, env))
+    assert outcome.through_xns and not outcome.on_tcp
+
+
+def test_an_image_with_a_later_open_mpi_than_the_launcher(node):
+    program = programs.build(stacks.OMPI5, "application")
+    rank = [paths.XNS, "run", *WAYS["podman"], program, "/mnt", *application.PARTS]
+    outcome = application.read(node.run(stacks.OMPI4.launch(2, rank)))
+    assert outcome.answers == on_the_host(node, stacks.OMPI5)
+    assert outcome.through_xns
+
+
+@pytest.mark.parametrize("way", ["podman", "apptainer"])
+@programs.each_stack
+def test_a_rank_on_the_host_beside_one_in_a_container(node, stack, way):
+    """They have no /dev/shm in common, so MPICH counts two nodes."""
+    command = [programs.build(stack, "application"), "/", "messages"]
+    first = stack.launch(1, [paths.XNS, "run", *command])
+    both = [*first, ":", "-n", "1", paths.XNS, "run", *WAYS[way], *command]
+    outcome = application.read(node.run(both))
+    assert outcome.through_xns and not outcome.on_tcp and not outcome.notices
