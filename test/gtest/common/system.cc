@@ -3,6 +3,7 @@
 #include "system.h"
 
 #include <csignal>
+#include <cstring>
 #include <dirent.h>
 #include <fcntl.h>
 #include <grp.h>
@@ -11,12 +12,22 @@
 #include <malloc.h>
 #include <net/if.h>
 #include <net/route.h>
+#include <netinet/in.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+constexpr in_addr_t UPPER_HALF = 0x80000000;
+
+static void set_address(sockaddr &to, in_addr_t address)
+{
+    const sockaddr_in ipv4 = {AF_INET, 0, {htonl(address)}, {}};
+
+    memcpy(&to, &ipv4, sizeof(ipv4));
+}
 
 static void raise_loopback()
 {
@@ -27,10 +38,14 @@ static void raise_loopback()
     request.ifr_flags = IFF_UP;
     MUST_SYS(ioctl(fd, SIOCSIFFLAGS, &request));
 
-    /* UCX 1.20's tcp reads a loopback address as another, and wants a route. */
-    route.rt_dst.sa_family = AF_INET;
-    route.rt_dev           = request.ifr_name;
-    MUST_SYS(ioctl(fd, SIOCADDRT, &route));
+    /* UCX 1.20's tcp reads a loopback address as another, and wants a route.
+     * Its snapshots ignore a default route, so give one for each half. */
+    route.rt_dev = request.ifr_name;
+    set_address(route.rt_genmask, UPPER_HALF);
+    for (in_addr_t half : {0u, UPPER_HALF}) {
+        set_address(route.rt_dst, half);
+        MUST_SYS(ioctl(fd, SIOCADDRT, &route));
+    }
     close(fd);
 }
 
