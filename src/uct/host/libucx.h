@@ -20,7 +20,6 @@
 typedef struct {
     const char *name;
     size_t size;
-    const void *superclass;
 } uct_host_class_t;
 
 /** What any copy can do for the whole process */

@@ -5,10 +5,10 @@
 
 #include "loader.h"
 
-#include "libucx.h"
-
 #include <dlfcn.h>
 #include <link.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
 /*
@@ -153,18 +153,14 @@ static void *uct_host_open_scope(const void *caller)
 
 void *uct_host_find_libuct(const void *caller)
 {
-    const uct_host_class_t *type;
-    void *scope, *libuct;
+    void *scope = (dlopen != NULL) ? uct_host_open_scope(caller) : NULL;
+    void *libuct;
 
-    scope = (dlopen != NULL) ? uct_host_open_scope(caller) : NULL;
     if (scope == NULL) {
         return NULL;
     }
 
-    /* A copy that was loaded after a global one is bound to that one. A pointer
-     * that the loader has relocated shows which is in use. */
-    type   = dlsym(scope, UCT_HOST_LIBUCT_ID);
-    libuct = (type != NULL) ? uct_host_open_address(type->superclass) : NULL;
+    libuct = uct_host_open_address(dlsym(scope, UCT_HOST_LIBUCT_ID));
     dlclose(scope);
     return libuct;
 }
