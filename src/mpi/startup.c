@@ -72,6 +72,11 @@ static void xns_startup_prepare_once(const void *library, bool is_open_mpi)
 
     xns_facts_gather(&rank->job, &rank->facts);
     xns_startup_explain_facts(rank);
+    if (rank->switches.required && (rank->facts.bits & XNS_FACT_NO_XNS)) {
+        xns_rank_report(rank);
+        xns_startup_exit_on_failure(rank);
+    }
+
     xns_startup_read_version(library, version);
     if (is_open_mpi) {
         /* As in "Open MPI v4.1.4, package: ..." */

@@ -228,7 +228,7 @@ def test_xns_goes_where_shared_memory_goes(node, seed):
 def test_xns_allocates_unless_the_user_says(node, tmp_path, order, domain):
     if order:
         (tmp_path / "ucx.conf").write_text(f"UCX_ALLOC_PRIO={order}\n")
-    assert f"allocated with: {domain}" in node.run([*RUN, "ucx_info", "-m1m", "-ur"])
+    assert f" with {domain}, " in node.run([*RUN, "ucx_info", "-m1m", "-ur"])
 
 
 @programs.each_stack

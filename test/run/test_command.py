@@ -393,7 +393,7 @@ def test_dry_run_shows_every_variable_that_a_container_gains(node):
 @pytest.mark.parametrize("send", [signal.SIGSTOP, signal.SIGTSTP])
 def test_a_rank_stops_and_continues_with_its_launchers_signal(node, send):
     script = "echo; exec sleep 100"
-    rank = node.start([*RUN, *BWRAP, "sh", "-c", script], process_group=0)
+    rank = node.start([*RUN, *BWRAP, "--share-net", "sh", "-c", script], process_group=0)
     assert rank.stdout.readline() == "\n"
     wait_until(lambda: "sleep" in node.processes().values(), "it sleeps")
     (pid,) = (pid for pid, name in node.processes().items() if name == "sleep")

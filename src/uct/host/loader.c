@@ -5,11 +5,11 @@
 
 #include "loader.h"
 
-#include "libucx.h"
 #include "ucs/arch/cpu.h"
 
 #include <dlfcn.h>
 #include <link.h>
+#include <stdint.h>
 #include <string.h>
 
 /*
@@ -183,18 +183,15 @@ static void *uct_host_open_scope(const void *caller)
 
 void *uct_host_find_libuct(const void *caller)
 {
-    const uct_host_class_t *type;
-    void *scope, *libuct;
+    void *scope = uct_host_has_libdl() ? uct_host_open_scope(caller) : NULL;
+    void *libuct;
 
-    scope = uct_host_has_libdl() ? uct_host_open_scope(caller) : NULL;
     if (scope == NULL) {
         return NULL;
     }
 
-    /* A copy that was loaded after a global one is bound to that one. A pointer
-     * that the loader has relocated shows which is in use. */
-    type   = uct_host_dl.symbol(scope, UCT_HOST_LIBUCT_ID);
-    libuct = (type != NULL) ? uct_host_open_address(type->superclass) : NULL;
+    libuct = uct_host_open_address(
+            uct_host_dl.symbol(scope, UCT_HOST_LIBUCT_ID));
     uct_host_dl.close(scope);
     return libuct;
 }
