@@ -116,7 +116,7 @@ def test_a_script_that_starts_podman_without_the_plugin(user_node):
 
 @pytest.mark.parametrize("stack", [stacks.OMPI4, stacks.OMPI5], ids=["4", "5"])
 def test_ranks_stop_with_mpirun(user_node, stack):
-    command = rank("bwrap", messages(stack, "--linger"))
+    command = rank("bwrap", ["--share-net", *messages(stack, "--linger")])
     job = user_node.start(stack.launch(2, command))
     assert job.stdout.readline().startswith("passed")
     ranks = [pid for pid, name in user_node.processes().items() if "messages" in name]

@@ -6,6 +6,7 @@
 
 #include "environment.h"
 #include "mpi/job.h"
+#include "ucs/sys/identity.h"
 
 #include <arpa/inet.h>
 #include <fnmatch.h>
@@ -101,6 +102,15 @@ const char *xns_launcher_step(void)
     const char *value                = xns_getenv_first(names);
 
     return (value != NULL) ? value : "";
+}
+
+/* A parent that is root's, as Slurm's is, shows nothing. */
+bool xns_launcher_is_outside(void)
+{
+    uint64_t parents = xns_ns_inode(getppid(), XNS_NS_MOUNT);
+
+    return (getppid() == 0) ||
+           ((parents != 0) && (parents != xns_ns_inode(0, XNS_NS_MOUNT)));
 }
 
 bool xns_launcher_needs_network(void)

@@ -200,7 +200,12 @@ void xns_plan_make(xns_plan_t *plan, const xns_plan_options_t *options,
                     : g_strdup(plan->shared_dir);
 
     xns_plan_set(plan, XNS_DIR_ENV, inner_shared_dir);
-    if (plan->job.local_size > 1) {
+
+    /* Inside a container, only a named directory is sure to be the peers' too.
+     */
+    if ((plan->job.local_size > 1) &&
+        (!g_str_equal(plan->shared_dir, plan->job_dir) ||
+         !xns_launcher_is_outside())) {
         xns_plan_roster(plan, inner_shared_dir);
     }
 }

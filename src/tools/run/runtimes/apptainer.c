@@ -11,12 +11,10 @@
 static void xns_apptainer_bind(xns_container_t *container, const char *source,
                                const char *target, xns_bind_mode_t mode)
 {
-    xns_container_add(
-            container, "--bind=%s%s:%s%s",
-            g_str_equal(target, XNS_SHM) && !g_str_equal(source, target)
-                    ? "/proc/self/root"
-                    : "",
-            source, target, (mode == XNS_BIND_READ_ONLY) ? ":ro" : "");
+    xns_container_add(container, "--bind=%s%s:%s%s",
+                      g_str_equal(target, XNS_SHM) ? "/proc/self/root" : "",
+                      source, target,
+                      (mode == XNS_BIND_READ_ONLY) ? ":ro" : "");
 }
 
 /* Our mount would cover one of the user's below /dev/shm too. */

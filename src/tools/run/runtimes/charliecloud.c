@@ -19,10 +19,13 @@ static void xns_charliecloud_bind(xns_container_t *container,
     }
 }
 
-/* Our mount would cover one of the user's below /dev/shm too. */
+/* Our mount would cover one of the user's below /dev/shm too, and the semaphore
+ * by which ch-run joins its peers. */
 static bool xns_charliecloud_names_shm(const xns_container_t *container)
 {
-    return xns_container_matches(container, "-b --bind",
+    return xns_container_option(container,
+                                "-j --join --join-ct --join-pid --join-tag") ||
+           xns_container_matches(container, "-b --bind",
                                  "(^|:)" XNS_SHM "(/[^:]*)?$");
 }
 
