@@ -14,8 +14,7 @@ bench_bench_uct_SOURCES  = $(bench_common) bench/channel_uct.c
 bench_bench_uct_CPPFLAGS  = $(AM_CPPFLAGS) $(UCX_CFLAGS) -D_GNU_SOURCE
 bench_bench_uct_LDADD    = $(UCX_LIBS) -luct -lucs
 
-EXTRA_DIST += bench/apps.py bench/channel_mpi.c bench/crowd.c bench/jobs.py \
-              bench/measure.py bench/plan.py bench/report.py bench/run.py
+EXTRA_DIST += bench/channel_mpi.c bench/crowd.c $(wildcard $(srcdir)/bench/*.py)
 
 # It measures a private installation, wherever the prefix is.
 .PHONY: bench

@@ -7,7 +7,7 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping
 
-from measure import Build, shared_directory
+from measure import Build
 from plan import GROUPS, Contender, Role
 from report import table
 from stacks import OMPI5, Argv
@@ -21,7 +21,7 @@ def _medians(runs: Mapping[str, Callable[[], float]], turns: int) -> dict[str, f
 def crowd(build: Build) -> str:
     def run(contender: Contender) -> Callable[[], float]:
         def seconds() -> float:
-            with shared_directory() as shared:
+            with build.shared_directory() as shared:
                 rank = build.wrap(
                     contender, [build.mpi_program(OMPI5, "crowd.c")], shared
                 )

@@ -9,9 +9,10 @@ import select
 import subprocess
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from plan import MB, Contender, Group, Row, runs
 from stacks import FULL, Argv, Stack
@@ -45,11 +46,13 @@ class Build:
             command = [self.xns, "run", "--dir", shared, "--", *command]
         return command
 
+    @contextlib.contextmanager
+    def shared_directory(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(dir="/dev/shm", prefix="bench-xns-") as path:
+            yield Path(path)
 
-@contextlib.contextmanager
-def shared_directory() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(dir="/dev/shm", prefix="bench-xns-") as path:
-        yield Path(path)
+    def start(self, argv: Argv, env: Mapping[str, str]) -> subprocess.Popen[Any]:
+        return subprocess.Popen(argv, env={**os.environ, **env}, stdin=subprocess.DEVNULL)
 
 
 class Pair:
@@ -70,11 +73,7 @@ class Pair:
 
         command = build.wrap(contender, [program, shared, contender.variant], shared)
         self.processes = [
-            subprocess.Popen(
-                argv,
-                env={**os.environ, **contender.env, "BENCH_RANK": str(rank)},
-                stdin=subprocess.DEVNULL,
-            )
+            build.start(argv, {**contender.env, "BENCH_RANK": str(rank)})
             for rank, argv in enumerate(
                 [command, command] if stack is None else [stack.launch(2, command)]
             )
@@ -117,7 +116,7 @@ def measure(
         pairs = []
         for contender in group.contenders:
             pairs.append(
-                Pair(build, contender, stack.enter_context(shared_directory()))
+                Pair(build, contender, stack.enter_context(build.shared_directory()))
             )
             stack.callback(pairs[-1].close)
             pairs[-1].sample(rows[0])

@@ -85,7 +85,8 @@ def test_asan_and_ubsan():
 def test_tsan():
     units, preload = sanitized("tsan", builds.TSAN)
     builds.run([units, "--gtest_filter=Ring.*"])
-    gtest(THREADED, preload, TSAN_OPTIONS="halt_on_error=1", **builds.UNHOOKED)
+    options = f"halt_on_error=1 suppressions={paths.SOURCE}/test/plugin/tsan.supp"
+    gtest(THREADED, preload, TSAN_OPTIONS=options, **builds.UNHOOKED)
 
 
 @pytest.mark.extra

@@ -13,6 +13,7 @@ from stacks import Argv
 USER, UID = "mpiuser", 61000
 HOME = pathlib.Path("/home") / USER
 ROOT = HOME / "rootfs"
+DATA = HOME / "data"
 IMAGE = "localhost/skeleton"
 APPTAINER = paths.CONDA / "apptainer/bin/apptainer"
 
@@ -34,7 +35,7 @@ printf '[containers]\\nnetns = "none"\\n' >{HOME}/.config/containers/containers.
 """
 
 _MAKE_IMAGE = f"""
-mkdir {ROOT}; cd {ROOT}
+mkdir {DATA} {ROOT}; cd {ROOT}
 mkdir -p etc proc sys dev home mnt run var/tmp ./"$1" ./"$2" ./"$3"
 install -d -m 1777 tmp
 for dir in bin lib lib64 sbin; do ln -s usr/$dir $dir; done
@@ -127,4 +128,13 @@ RUNTIMES = {
     "apptainer-containall": (apptainer("--containall"), "user,pid,ipc,mnt"),
     "charliecloud": (charliecloud(), "user,mnt"),
     "bwrap": (bwrap(), "user,pid,ipc,uts,mnt,net"),
+}
+
+#: The ways that are held against the bare host. Containers have DATA at /mnt.
+WAYS: dict[str, Argv] = {
+    "plain": [],
+    "bwrap": [*bwrap(), "--bind", DATA, "/mnt"],
+    "podman": podman(f"--volume={DATA}:/mnt"),
+    "apptainer": apptainer(f"--bind={DATA}:/mnt"),
+    "apptainer-containall": apptainer("--containall", f"--bind={DATA}:/mnt"),
 }

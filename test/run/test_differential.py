@@ -7,19 +7,12 @@ import paths
 import pytest
 import stacks
 from run import cluster
+from run.cluster import DATA, WAYS
 
 from mpi import application, programs
 
 pytestmark = pytest.mark.extra
 
-DATA = cluster.HOME / "data"
-WAYS = {
-    "plain": [],
-    "bwrap": [*cluster.bwrap(), "--bind", DATA, "/mnt"],
-    "podman": cluster.podman(f"--volume={DATA}:/mnt"),
-    "apptainer": cluster.apptainer(f"--bind={DATA}:/mnt"),
-    "apptainer-containall": cluster.apptainer("--containall", f"--bind={DATA}:/mnt"),
-}
 CAUSES = {
     stacks.OMPI_NO_UCX: "has no pml ucx",
     stacks.OMPI_OLD_UCX: "version 1.9.0",
@@ -38,7 +31,6 @@ each_stack = pytest.mark.parametrize(
 def node():
     with cluster.UserNode() as node:
         node.make_image()
-        node.run(["mkdir", DATA])
         yield node
 
 

@@ -100,12 +100,14 @@ static char **xns_launch_command(char **command, char **runtime_argv,
 static xns_remote_t *xns_launch_rank(char **argv, const char *job, int rank,
                                      int timeout)
 {
-    static const char *const names[] = {"PMIX_RANK", "PMI_RANK",
-                                        "OMPI_COMM_WORLD_RANK",
-                                        "OMPI_COMM_WORLD_NODE_RANK"};
-    g_auto(GStrv) envp               = g_get_environ();
+    static const char *const names[] = {
+            "PMIX_RANK", "PMI_RANK", "OMPI_COMM_WORLD_RANK",
+            "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_NODE_RANK"};
+    g_auto(GStrv) envp = g_get_environ();
 
     envp = g_environ_setenv(envp, "PMIX_NAMESPACE", job, TRUE);
+    envp = g_environ_setenv(envp, "OMPI_COMM_WORLD_SIZE", "2", TRUE);
+    envp = g_environ_setenv(envp, "OMPI_COMM_WORLD_LOCAL_SIZE", "2", TRUE);
     for (size_t i = 0; i < G_N_ELEMENTS(names); ++i) {
         envp = g_environ_setenv(envp, names[i], rank ? "1" : "0", TRUE);
     }
