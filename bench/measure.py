@@ -52,7 +52,9 @@ class Build:
             yield Path(path)
 
     def start(self, argv: Argv, env: Mapping[str, str]) -> subprocess.Popen[Any]:
-        return subprocess.Popen(argv, env={**os.environ, **env}, stdin=subprocess.DEVNULL)
+        return subprocess.Popen(
+            argv, env={**os.environ, **env}, stdin=subprocess.DEVNULL
+        )
 
 
 class Pair:

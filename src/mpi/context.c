@@ -174,7 +174,7 @@ static bool xns_context_replaces_stock(const xns_rank_t *rank)
 
     if (rank->is_mpi && rank->job.launched) {
         return (rank->facts.all_ranks || (rank->job.programs == 1)) &&
-               !(rank->facts.bits & (XNS_FACT_NO_XNS | XNS_FACT_NO_PLUGIN));
+               !(rank->facts.bits & XNS_FACTS_OF_ABSENCE);
     }
 
     return (getenv(XNS_OWN_IPC_ENV) != NULL) && (dir != NULL) &&
@@ -256,21 +256,12 @@ static bool xns_context_prepare(const xns_context_call_t *call,
     return false;
 }
 
-/* Returns false to keep Open MPI's pml, which asks for tags alone, off a UCX
- * that we have offered: before 4.0.6 it takes any that starts. */
-static bool xns_context_tell_pml(const xns_context_call_t *call,
-                                 const xns_rank_t *rank, bool has_xns)
+/* Open MPI's pml asks for tags alone. */
+static bool xns_context_is_pmls(const xns_context_call_t *call,
+                                const xns_rank_t *rank)
 {
-    if (!(rank->mpi & XNS_MPI_OPEN_MPI) ||
-        (call->params->features != UCP_FEATURE_TAG)) {
-        return true;
-    }
-
-    if (has_xns) {
-        xns_openmpi_pml_has_xns(rank);
-    }
-
-    return has_xns || !rank->offers_ucx || !rank->job.one_node;
+    return (rank->mpi & XNS_MPI_OPEN_MPI) &&
+           (call->params->features == UCP_FEATURE_TAG);
 }
 
 static ucs_status_t xns_context_init_with(const xns_context_call_t *call,
@@ -289,7 +280,8 @@ static ucs_status_t xns_context_init_with(const xns_context_call_t *call,
     has_xns = xns_context_prepare(call, rank, config, settings);
     if (rank->has_failed) {
         status = UCS_ERR_INVALID_PARAM;
-    } else if (!xns_context_tell_pml(call, rank, has_xns)) {
+    } else if (xns_context_is_pmls(call, rank) &&
+               !xns_openmpi_pml_may_start(rank, has_xns)) {
         status = UCS_ERR_UNSUPPORTED;
     } else {
         status = call->function(call->major, call->minor, call->params, config,

@@ -90,11 +90,17 @@ void xns_facts_gather(const xns_job_t *job, xns_facts_t *facts)
 
     agreed           = xns_roster_join(job, &entry);
     facts->all_ranks = agreed >= 0;
+    facts->bits      = facts->all_ranks ? (unsigned)agreed : entry.facts;
+    if (facts->all_ranks && !(agreed & XNS_FACT_UNKNOWN)) {
+        return;
+    }
+
+    /* Even a rank that is alone on its node must count nodes as the rest do. */
+    if (!job->one_node || (job->local_size != 1)) {
+        facts->bits |= xns_facts_assume(dir, &shm);
+    }
+
     if (facts->all_ranks) {
-        facts->bits = agreed;
-    } else if (job->local_size == 1) {
-        facts->bits = entry.facts;
-    } else {
-        facts->bits = entry.facts | xns_facts_assume(dir, &shm);
+        facts->bits |= XNS_FACT_NO_ATTACH;
     }
 }

@@ -8,9 +8,12 @@
 #include "roster.h"
 #include "ucs/sys/error.h"
 
+/* Some rank of the node has no xns. */
+#define XNS_FACTS_OF_ABSENCE (XNS_FACT_NO_XNS | XNS_FACT_NO_PLUGIN)
+
 typedef struct {
     unsigned bits;       /* Of xns_fact_t */
-    bool all_ranks;      /* They are every local rank's, and not ours alone */
+    bool all_ranks;      /* They come from the roster, and are not ours alone */
     xns_error_t trouble; /* Why, with XNS_FACT_NO_XNS */
 } xns_facts_t;
 

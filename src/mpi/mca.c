@@ -15,6 +15,7 @@
 #include <string.h>
 
 #define XNS_MCA_PACKAGED_FILE "openmpi-mca-params.conf"
+#define XNS_MCA_SOURCE_ENV    2 /* Of mca_base_var_source_t */
 
 /* In rising precedence. The environment comes between the last two. */
 typedef enum {
@@ -34,21 +35,30 @@ static struct {
     int (*find)(const char *name, int *index_p);
     int (*get_value)(int index, const void *storage_p, void *source_p,
                      const char **file_p);
+    int (*set_value)(int index, const void *value, size_t size, int source,
+                     const char *file);
     int (*parse)(const char *path, void (*line)(const char *, const char *));
     xns_mca_file_t file; /* That is being parsed */
     xns_mca_line_t *lines;
 } xns_mca;
 
-/* Of a parameter that Open MPI has registered already */
+/* Of a parameter that Open MPI has registered already, or -1 */
+static int xns_mca_index(const char *name)
+{
+    int index;
+
+    return ((xns_mca.find != NULL) && (xns_mca.find(name, &index) == 0)) ? index
+                                                                         : -1;
+}
+
 static const char *xns_mca_string(const char *name)
 {
     const char **storage = NULL;
-    int index;
+    int index            = xns_mca_index(name);
 
-    return ((xns_mca.find != NULL) && (xns_mca.get_value != NULL) &&
-            (xns_mca.find(name, &index) == 0) &&
+    return ((index >= 0) &&
             (xns_mca.get_value(index, &storage, NULL, NULL) == 0) &&
-            (storage != NULL) && (*storage != NULL))
+            (*storage != NULL))
                    ? *storage
                    : "";
 }
@@ -95,8 +105,11 @@ void xns_mca_read_files(const void *library)
 
     xns_mca.find = uct_host_symbol_near(library, "mca_base_var_find_by_name");
     xns_mca.get_value = uct_host_symbol_near(library, "mca_base_var_get_value");
+    xns_mca.set_value = uct_host_symbol_near(library, "mca_base_var_set_value");
     xns_mca.parse     = uct_host_symbol_near(library, "opal_util_keyval_parse");
-    if (xns_mca.parse == NULL) {
+    if ((xns_mca.get_value == NULL) || (xns_mca.set_value == NULL) ||
+        (xns_mca.parse == NULL)) {
+        xns_mca.find = NULL;
         return;
     }
 
@@ -145,6 +158,22 @@ xns_mca_param_t xns_mca_get(const char *variable)
 bool xns_mca_is_set(const char *variable)
 {
     return xns_mca_get(variable).value != NULL;
+}
+
+bool xns_mca_is_registered(const char *variable)
+{
+    return xns_mca_index(variable + strlen(XNS_MCA_PREFIX)) >= 0;
+}
+
+void xns_mca_reread(const char *variable)
+{
+    int index         = xns_mca_index(variable + strlen(XNS_MCA_PREFIX));
+    const char *value = xns_mca_get(variable).value;
+
+    if ((index >= 0) && (value != NULL)) {
+        xns_mca.set_value(index, value, strlen(value) + 1, XNS_MCA_SOURCE_ENV,
+                          NULL);
+    }
 }
 
 bool xns_mca_component_loads(const char *component)

@@ -21,6 +21,12 @@ xns_mca_param_t xns_mca_get(const char *variable);
 
 bool xns_mca_is_set(const char *variable);
 
+/** Whether Open MPI has registered a string parameter by now. */
+bool xns_mca_is_registered(const char *variable);
+
+/** Give such a parameter the value that its variable has been set to since. */
+void xns_mca_reread(const char *variable);
+
 /** False if a component, such as "pml_ucx", is a file that does not load. */
 bool xns_mca_component_loads(const char *component);
 

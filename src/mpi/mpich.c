@@ -55,6 +55,10 @@ static bool xns_mpich_counts_ranks_as_nodes(void)
 
 void xns_mpich_prepare(xns_rank_t *rank, const char *version)
 {
+    if (getenv(XNS_SET_CMA_ENV) != NULL) {
+        unsetenv(XNS_MPICH_CMA_ENV);
+    }
+
     rank->mpi = XNS_MPI_MPICH;
     xns_rank_apply_facts(rank, NULL);
     if (!xns_mpich_has_ucx(version)) {

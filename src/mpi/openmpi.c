@@ -9,15 +9,33 @@
 #include "settings.h"
 #include "ucs/sys/file.h"
 #include "ucs/sys/list.h"
+#include "uct/host/loader.h"
 
-#include <stdio.h>
+#include <dirent.h>
 #include <stdlib.h>
 
 #define XNS_PML_ENV  XNS_MCA(pml)
 #define XNS_GATE_ENV XNS_MCA(opal_common_ucx_tls)
 
-/* Negative, and so no pid. 0 where pids tell the ranks apart. */
-static pid_t xns_openmpi_mark;
+#define XNS_DEVICES_ENV XNS_MCA(opal_common_ucx_devices)
+
+/* The head of mca_base_component_t */
+typedef struct {
+    int mca_version[3];
+    char project_name[16];
+    int project_version[3];
+    char type_name[32];
+    int type_version[3];
+    char name[64];
+} xns_openmpi_component_t;
+
+static struct {
+    const void *library;
+    bool offers_ucx; /* And has yet to learn whether that has xns */
+    bool admits_ucx; /* Which the package had excluded */
+    bool opened_gate;
+    pid_t mark; /* Negative, and so no pid. 0 where pids tell ranks apart. */
+} xns_openmpi;
 
 /* "a,b" names components, and "^a,b" only leaves some out. */
 static bool xns_openmpi_names_some(const char *list)
@@ -42,17 +60,19 @@ static bool xns_openmpi_has_chosen(const xns_mca_param_t *pml)
         return !has_ucx;
     }
 
+    /* Fault tolerance names ob1 later, in a file that loses to our variable. */
     return (has_ucx && !pml->is_packaged) ||
+           xns_mca_is_set(XNS_MCA(mpi_ft_enable)) ||
            xns_openmpi_names_some(xns_mca_get(XNS_MCA(btl)).value) ||
            xns_openmpi_names_some(xns_mca_get(XNS_MCA(mtl)).value);
 }
 
-static void xns_openmpi_set_without_ucx(const char *variable,
-                                        const char *exclusions)
+static void xns_openmpi_admit_ucx(const char *variable)
 {
-    char *words = strdupa(exclusions);
-    char *rest  = alloca(strlen(exclusions) + 1);
-    char *end   = rest;
+    const char *exclusions = xns_mca_get(variable).value;
+    char *words            = strdupa(exclusions);
+    char *rest             = alloca(strlen(exclusions) + 1);
+    char *end              = rest;
     char *state;
 
     *end = '\0';
@@ -66,120 +86,164 @@ static void xns_openmpi_set_without_ucx(const char *variable,
     setenv(variable, rest, 1);
 }
 
-/* Let a framework have its component ucx, if only the package excludes it.
- * Returns false if that would not load, and Open MPI say so in every rank. */
-static bool xns_openmpi_admit_ucx(const char *variable, const char *component)
+static bool xns_openmpi_package_excludes_ucx(const char *variable)
 {
     const xns_mca_param_t list = xns_mca_get(variable);
 
-    if (!list.is_packaged || (*list.value != '^') ||
-        !xns_list_has(list.value, "^,", "ucx")) {
-        return true;
-    }
-
-    if (!xns_mca_component_loads(component)) {
-        return false;
-    }
-
-    xns_openmpi_set_without_ucx(variable, list.value);
-    return true;
+    return list.is_packaged && (*list.value == '^') &&
+           xns_list_has(list.value, "^,", "ucx");
 }
 
-/* One pml serves all peers. So to offer UCX is to move the traffic between the
- * nodes to it as well, and only a user who has prepared for that wants it. */
-static bool xns_openmpi_may_use_ucx_between_nodes(const xns_rank_t *rank)
+/* All ranks must choose the same pml, and it serves all peers. So on several
+ * nodes, to offer UCX would be to move the traffic between them too. */
+static bool xns_openmpi_may_offer(xns_rank_t *rank)
 {
-    return (rank->switches.required || (getenv("UCX_NET_DEVICES") != NULL)) &&
-           !xns_mca_is_set(XNS_MCA(btl_tcp_if_include)) &&
-           !xns_mca_is_set(XNS_MCA(btl_tcp_if_exclude));
-}
+    const xns_mca_param_t pml = xns_mca_get(XNS_PML_ENV);
 
-/* All ranks must choose the same pml, so on several nodes nothing that holds
- * for one node alone may count. */
-static bool xns_openmpi_may_offer(xns_rank_t *rank, const xns_mca_param_t *pml)
-{
-    if (xns_openmpi_has_chosen(pml)) {
+    if (xns_openmpi_has_chosen(&pml)) {
         xns_rank_explain(rank, XNS_BY_CHOICE,
                          "Open MPI's parameters pml, btl or mtl choose "
                          "another transport than UCX");
         return false;
     }
 
-    if (rank->job.one_node) {
-        return rank->switches.required ||
-               !(rank->facts.bits & (XNS_FACT_NO_XNS | XNS_FACT_NO_PLUGIN));
-    }
-
-    if (!xns_openmpi_may_use_ucx_between_nodes(rank)) {
+    if (!rank->job.one_node) {
         xns_rank_explain(rank, XNS_FOR_JOB,
                          "on several nodes Open MPI keeps its own transports, "
                          "unless it is given --mca pml ucx");
         return false;
     }
 
-    return true;
+    return !(rank->facts.bits & XNS_FACTS_OF_ABSENCE);
 }
 
 static void xns_openmpi_offer(xns_rank_t *rank)
 {
-    if (!xns_openmpi_admit_ucx(XNS_PML_ENV, "pml_ucx")) {
-        xns_rank_explain(rank, XNS_FOR_JOB,
-                         "Open MPI's pml ucx does not load; is UCX installed?");
-        return;
+    if (xns_openmpi_package_excludes_ucx(XNS_PML_ENV)) {
+        /* Open MPI would complain of it in every rank. */
+        if (!xns_mca_component_loads("pml_ucx")) {
+            xns_rank_explain(
+                    rank, XNS_FOR_JOB,
+                    "Open MPI's pml ucx does not load; is UCX installed?");
+            return;
+        }
+
+        xns_openmpi_admit_ucx(XNS_PML_ENV);
+        xns_openmpi.admits_ucx = true;
     }
 
+    xns_openmpi.offers_ucx = true;
     xns_rank_explain(rank, XNS_FOR_JOB,
                      "this Open MPI has no pml ucx, or prefers another");
-    rank->offers_ucx = !xns_mca_is_set(XNS_GATE_ENV) &&
-                       !xns_mca_is_set(XNS_MCA(pml_ucx_tls));
-    xns_mpi_settings_apply(rank->mpi,
-                           rank->job.one_node ? XNS_WHEN_UCX_OFFERED
-                                              : XNS_WHEN_UCX_OFFERED_ON_NODES,
-                           xns_mca_is_set);
+}
+
+/* Version 4 also takes a segment's pid for cross-memory attach. */
+static bool xns_openmpi_needs_mark(const xns_rank_t *rank)
+{
+    const char *mechanism =
+            xns_mca_get(XNS_MCA(btl_vader_single_copy_mechanism)).value;
+
+    return (rank->facts.bits & XNS_FACT_NO_ATTACH) && xns_has_own_pids() &&
+           ((mechanism == NULL) || (strcasecmp(mechanism, "cma") != 0));
 }
 
 void xns_openmpi_prepare(xns_rank_t *rank, const void *library, int major)
 {
-    xns_mca_param_t pml;
-
-    rank->mpi = (major >= 5)   ? XNS_MPI_OPEN_MPI_5
-                : (major == 4) ? XNS_MPI_OPEN_MPI_4
-                               : XNS_MPI_OPEN_MPI_3;
+    rank->mpi           = (major >= 5)   ? XNS_MPI_OPEN_MPI_5
+                          : (major == 4) ? XNS_MPI_OPEN_MPI_4
+                                         : XNS_MPI_OPEN_MPI_3;
+    xns_openmpi.library = library;
     xns_mca_read_files(library);
     xns_rank_apply_facts(rank, xns_mca_is_set);
-    if (xns_has_own_pids()) {
-        xns_openmpi_mark = -(pid_t)(xns_random_id() >> 34) - 1;
+    if (xns_openmpi_needs_mark(rank)) {
+        xns_openmpi.mark = -(pid_t)(xns_random_id() >> 34) - 1;
     }
 
-    pml = xns_mca_get(XNS_PML_ENV);
     if (xns_openmpi_names_ucx_alone()) {
         xns_mpi_settings_apply(rank->mpi, XNS_WHEN_UCX_NAMED, xns_mca_is_set);
-    } else if (xns_openmpi_may_offer(rank, &pml)) {
+    } else if (xns_openmpi_may_offer(rank)) {
         xns_openmpi_offer(rank);
     }
 }
 
-/* Open MPI opens its pml before its osc. Version 4's osc ucx takes any UCX. */
-void xns_openmpi_pml_has_xns(const xns_rank_t *rank)
+static bool xns_openmpi_node_has_mlx(void)
 {
-    if ((rank->mpi == XNS_MPI_OPEN_MPI_4) &&
-        ((rank->offers_ucx && rank->job.one_node) ||
-         xns_openmpi_names_ucx_alone())) {
-        xns_openmpi_admit_ucx(XNS_MCA(osc), "osc_ucx");
-        xns_mpi_settings_apply(rank->mpi, XNS_WHEN_PML_ON_XNS, xns_mca_is_set);
+    DIR *devices               = opendir("/sys/class/infiniband");
+    const struct dirent *entry = NULL;
+
+    if (devices != NULL) {
+        while (((entry = readdir(devices)) != NULL) &&
+               (strncmp(entry->d_name, "mlx", strlen("mlx")) != 0)) {
+        }
+        closedir(devices);
+    }
+
+    return entry != NULL;
+}
+
+static void xns_openmpi_open_gate(const xns_rank_t *rank)
+{
+    xns_openmpi.opened_gate = !xns_mca_is_set(XNS_GATE_ENV);
+    xns_mpi_settings_apply(rank->mpi, XNS_WHEN_UCX_OFFERED, xns_mca_is_set);
+    xns_mca_reread(XNS_GATE_ENV);
+    xns_mca_reread(XNS_DEVICES_ENV);
+    if (!xns_openmpi_node_has_mlx()) {
+        xns_mpi_settings_apply(rank->mpi, XNS_WHEN_UCX_OFFERED_WITHOUT_MLX,
+                               xns_mca_is_set);
     }
 }
 
-/* Spawned ranks get our variables, and need our pml even without the plugin. */
-void xns_openmpi_confirm_offer(void)
+/* Open MPI opens its pml before it chooses one, and before it opens its osc. */
+bool xns_openmpi_pml_may_start(const xns_rank_t *rank, bool has_xns)
 {
-    setenv(XNS_GATE_ENV, "any", 1);
+    bool is_offered = xns_openmpi.offers_ucx;
+
+    xns_openmpi.offers_ucx = false;
+    if (!has_xns) {
+        /* Before 4.0.6 there is no gate, and it takes any UCX that starts. */
+        return !is_offered || (!xns_openmpi.admits_ucx &&
+                               (xns_mca_is_registered(XNS_GATE_ENV) ||
+                                (rank->scope == XNS_BY_CHOICE)));
+    }
+
+    if (is_offered) {
+        xns_openmpi_open_gate(rank);
+    }
+
+    /* Version 4's osc ucx has no gate either. */
+    if ((rank->mpi == XNS_MPI_OPEN_MPI_4) &&
+        (is_offered || xns_openmpi_names_ucx_alone())) {
+        if (xns_openmpi_package_excludes_ucx(XNS_MCA(osc))) {
+            xns_openmpi_admit_ucx(XNS_MCA(osc));
+        }
+        xns_mpi_settings_apply(rank->mpi, XNS_WHEN_PML_ON_XNS, xns_mca_is_set);
+    }
+
+    return true;
+}
+
+void xns_openmpi_conclude(xns_rank_t *rank)
+{
+    const xns_openmpi_component_t *pml = uct_host_symbol_near(
+            xns_openmpi.library, "mca_pml_base_selected_component");
+    const char *domains = xns_mca_get(XNS_MCA(btl_uct_memory_domains)).value;
+
+    /* Its collectives, or the program, may have started UCX for themselves. */
+    rank->bypasses_ucx =
+            (pml != NULL) && (strcmp(pml->name, "ucx") != 0) &&
+            ((domains == NULL) || !xns_list_has(domains, ",", "xns"));
+    xns_openmpi.offers_ucx = false;
+
+    /* Spawned ranks get our variables, and need our pml without the plugin. */
+    if (xns_openmpi.opened_gate && !rank->bypasses_ucx) {
+        setenv(XNS_GATE_ENV, "any", 1);
+    }
 }
 
 void xns_openmpi_segment_created(xns_openmpi_segment_t *segment)
 {
-    if ((xns_openmpi_mark != 0) && (segment->creator == getpid())) {
-        segment->creator = xns_openmpi_mark;
+    if ((xns_openmpi.mark != 0) && (segment->creator == getpid())) {
+        segment->creator = xns_openmpi.mark;
     }
 }
 
@@ -188,12 +252,12 @@ void *xns_openmpi_segment_attach(xns_openmpi_segment_t *segment,
 {
     void *address;
 
-    if ((xns_openmpi_mark == 0) || (segment->creator != xns_openmpi_mark)) {
+    if ((xns_openmpi.mark == 0) || (segment->creator != xns_openmpi.mark)) {
         return attach(segment);
     }
 
     segment->creator = getpid();
     address          = attach(segment);
-    segment->creator = xns_openmpi_mark;
+    segment->creator = xns_openmpi.mark;
     return address;
 }

@@ -10,11 +10,11 @@
 /** Call it once Open MPI has read its parameter files. */
 void xns_openmpi_prepare(xns_rank_t *rank, const void *library, int major);
 
-/** Call it if pml ucx, as it opens, is given xns. */
-void xns_openmpi_pml_has_xns(const xns_rank_t *rank);
+/** pml ucx is starting UCX. False if it is to be kept from that. */
+bool xns_openmpi_pml_may_start(const xns_rank_t *rank, bool has_xns);
 
-/** Call it if the offer was taken. */
-void xns_openmpi_confirm_offer(void);
+/** Open MPI has chosen: note whether that bypasses UCX. */
+void xns_openmpi_conclude(xns_rank_t *rank);
 
 /** The head of opal_shmem_ds_t, which describes a segment to its peers. */
 typedef struct {

@@ -23,7 +23,6 @@ typedef struct {
     xns_facts_t facts;
     xns_mpi_t mpi;     /* 0 unless one has been prepared */
     bool is_mpi;       /* It has called an MPI */
-    bool offers_ucx;   /* To Open MPI, which has yet to choose */
     bool bypasses_ucx; /* The MPI does, within a node */
     bool has_failed;   /* And has said why */
 

@@ -10,11 +10,12 @@
 #include <sys/file.h>
 #include <time.h>
 
-/* A rank is enrolled within moments of its launch, but its container and its
- * program may take long to start. */
-#define XNS_ROSTER_ENROL_MS 1000
-#define XNS_ROSTER_JOIN_MS  10000
-#define XNS_ROSTER_POLL_NS  500000
+/* A rank is enrolled within moments of its launch, if at all. The ranks of one
+ * command line are expected to be, and an image may take long to start. */
+#define XNS_ROSTER_ENROL_MS       1000
+#define XNS_ROSTER_ENROL_ALIKE_MS 10000
+#define XNS_ROSTER_JOIN_MS        60000
+#define XNS_ROSTER_POLL_NS        500000
 
 #define XNS_ROSTER_OPEN_FLAGS \
     (O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
@@ -104,6 +105,18 @@ int xns_roster_enrol(const char *path, const xns_job_t *job)
     return fd;
 }
 
+void xns_roster_withdraw(const xns_job_t *job)
+{
+    const xns_roster_entry_t entry = {.facts = XNS_FACT_NO_PLUGIN};
+    const char *path               = getenv(XNS_ROSTER_ENV);
+    int fd = (path != NULL) ? xns_roster_open(path, 0) : -1;
+
+    if (fd >= 0) {
+        xns_roster_append(fd, XNS_RECORD_CLOSE, job, &entry);
+        close(fd);
+    }
+}
+
 void xns_roster_remove_unused(const char *path)
 {
     int fd = xns_roster_open(path, 0);
@@ -150,9 +163,11 @@ static bool xns_tally_update(xns_tally_t *tally, int local_size)
         if (!(*seen & (1u << record.type))) {
             *seen |= 1u << record.type;
             tally->enrolled += record.type == XNS_RECORD_ENROL;
-            tally->closed = record.type == XNS_RECORD_CLOSE;
             if (record.type == XNS_RECORD_JOIN) {
                 xns_tally_merge(tally, &record.entry);
+            } else if (record.type == XNS_RECORD_CLOSE) {
+                tally->closed = true;
+                tally->node.facts |= record.entry.facts;
             }
         }
     }
@@ -172,13 +187,13 @@ static void xns_roster_wait(const xns_job_t *job, xns_tally_t *tally)
 {
     const struct timespec interval = {.tv_nsec = XNS_ROSTER_POLL_NS};
     const int64_t start            = xns_roster_now_ms();
-    bool all_expected;
+    const int64_t enrol_ms = (job->programs == 1) ? XNS_ROSTER_ENROL_ALIKE_MS
+                                                  : XNS_ROSTER_ENROL_MS;
 
     while (!xns_tally_update(tally, job->local_size)) {
-        all_expected =
-                (tally->enrolled == job->local_size) || (job->programs == 1);
-        if (xns_roster_now_ms() - start >
-            (all_expected ? XNS_ROSTER_JOIN_MS : XNS_ROSTER_ENROL_MS)) {
+        if (xns_roster_now_ms() - start > ((tally->enrolled == job->local_size)
+                                                   ? XNS_ROSTER_JOIN_MS
+                                                   : enrol_ms)) {
             xns_roster_append(xns_roster_fd, XNS_RECORD_CLOSE, job, NULL);
             xns_tally_update(tally, job->local_size);
             return;
@@ -214,9 +229,12 @@ int xns_roster_join(const xns_job_t *job, const xns_roster_entry_t *entry)
         return (int)tally.node.facts;
     }
 
-    /* A rank that has not joined may be in any container. */
-    return (int)tally.node.facts | XNS_FACT_NO_ATTACH |
-           ((tally.enrolled < job->local_size) ? XNS_FACT_NO_PLUGIN : 0);
+    /* Of one command line, a rank that is late is like the others. */
+    if ((tally.enrolled < job->local_size) || (job->programs > 1)) {
+        tally.node.facts |= XNS_FACT_NO_PLUGIN;
+    }
+
+    return (int)tally.node.facts | XNS_FACT_UNKNOWN;
 }
 
 bool xns_roster_claim_notice(const xns_job_t *job)

@@ -26,7 +26,8 @@ typedef enum {
     XNS_FACT_NO_ATTACH = 1u << 1, /* Cross-memory attach to a peer fails */
     XNS_FACT_NO_SHM    = 1u << 2, /* /dev/shm is not the same as a peer's */
     XNS_FACT_NO_PATH   = 1u << 3, /* Nor is the path of the shared directory */
-    XNS_FACT_NO_PLUGIN = 1u << 4  /* A rank runs without the plugin */
+    XNS_FACT_NO_PLUGIN = 1u << 4, /* A rank runs without the plugin */
+    XNS_FACT_UNKNOWN   = 1u << 5  /* A rank has not given its facts */
 } xns_fact_t;
 
 typedef struct {
@@ -41,6 +42,9 @@ typedef struct {
  * keeps xns_roster_remove_unused() away, or -errno.
  */
 int xns_roster_enrol(const char *path, const xns_job_t *job);
+
+/** Tell the others not to wait for this rank, which will have no plugin. */
+void xns_roster_withdraw(const xns_job_t *job);
 
 /** Remove a roster unless a rank that it enrolled is still there. */
 void xns_roster_remove_unused(const char *path);

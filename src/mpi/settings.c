@@ -19,7 +19,7 @@ const xns_mpi_setting_t xns_mpi_settings[] = {
      XNS_MCA(btl_vader_single_copy_mechanism), "emulated", NULL},
     {XNS_WHEN_NO_ATTACH, XNS_MPI_OPEN_MPI_5, XNS_MCA(smsc), "^cma", NULL},
     {XNS_WHEN_NO_ATTACH, XNS_MPI_MPICH,
-     "MPIR_CVAR_CH4_CMA_ENABLE", "0", "MPICH_CH4_CMA_ENABLE"},
+     XNS_MPICH_CMA_ENV, "0", "MPICH_CH4_CMA_ENABLE"},
     {XNS_WHEN_NO_ATTACH, XNS_MPI_MPICH, "MV2_SMP_USE_CMA", "0", NULL},
     {XNS_WHEN_NO_ATTACH, XNS_MPI_OPEN_MPI | XNS_MPI_MPICH,
      "FI_SHM_DISABLE_CMA", "1", NULL},
@@ -53,17 +53,8 @@ const xns_mpi_setting_t xns_mpi_settings[] = {
 
     /* Those lists would promote osc ucx too, which loses puts once there are
      * some 340 windows. This is its priority without a listed device. */
-    {XNS_WHEN_UCX_OFFERED, XNS_MPI_OPEN_MPI_5,
+    {XNS_WHEN_UCX_OFFERED_WITHOUT_MLX, XNS_MPI_OPEN_MPI_5,
      XNS_MCA(osc_ucx_priority), "9", NULL},
-
-    /* Without a listed device UCX has priority 19. It so passes ob1, and
-     * stays behind cm with the fabric that the job would have used. */
-    {XNS_WHEN_UCX_OFFERED_ON_NODES, XNS_MPI_OPEN_MPI,
-     XNS_MCA(opal_common_ucx_tls),
-     "xns,rc_verbs,ud_verbs,rc_mlx5,dc_mlx5,ud_mlx5,cuda_ipc,rocm_ipc",
-     XNS_MCA(pml_ucx_tls)},
-    {XNS_WHEN_UCX_OFFERED_ON_NODES, XNS_MPI_OPEN_MPI,
-     XNS_MCA(pml_ob1_priority), "18", NULL},
 
     /* Windows then go to osc sm (100) if it can have them, and else to osc ucx
      * (60). osc rdma, which is first by default, emulates its atomics. */
@@ -80,10 +71,11 @@ const char *xns_when_text(xns_when_t when)
             [XNS_WHEN_NO_SHM]    = "ranks have no /dev/shm in common",
             [XNS_WHEN_NO_PATH] =
                     "they also see the shared directory at different paths",
-            [XNS_WHEN_UCX_NAMED]            = "pml ucx is named",
-            [XNS_WHEN_UCX_OFFERED]          = "UCX is offered on one node",
-            [XNS_WHEN_UCX_OFFERED_ON_NODES] = "UCX is offered on several nodes",
-            [XNS_WHEN_PML_ON_XNS]           = "pml ucx has xns"};
+            [XNS_WHEN_UCX_NAMED]   = "pml ucx is named",
+            [XNS_WHEN_UCX_OFFERED] = "UCX is offered, and has xns",
+            [XNS_WHEN_UCX_OFFERED_WITHOUT_MLX] =
+                    "the node also has no Mellanox device",
+            [XNS_WHEN_PML_ON_XNS] = "pml ucx has xns"};
 
     return texts[when];
 }

@@ -13,6 +13,11 @@
 /* ASan otherwise refuses to start behind a preloaded library. */
 #define XNS_ASAN_OPTION "verify_asan_link_order=0"
 
+/* MPICH may be started without the plugin's knowledge, as through dlsym(). So
+ * xns-init turns this off, and says that it was not the user. */
+#define XNS_MPICH_CMA_ENV "MPIR_CVAR_CH4_CMA_ENABLE"
+#define XNS_SET_CMA_ENV   "XNS_RUN_SET_CMA"
+
 /* From xns-init: UCX's own shared memory can reach no other container. */
 #define XNS_OWN_IPC_ENV "XNS_RUN_OWN_IPC"
 
@@ -31,7 +36,7 @@ typedef enum {
     XNS_WHEN_NO_PATH,
     XNS_WHEN_UCX_NAMED,
     XNS_WHEN_UCX_OFFERED,
-    XNS_WHEN_UCX_OFFERED_ON_NODES,
+    XNS_WHEN_UCX_OFFERED_WITHOUT_MLX,
     XNS_WHEN_PML_ON_XNS,
     XNS_WHEN_LAST
 } xns_when_t;

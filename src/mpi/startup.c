@@ -49,7 +49,7 @@ static void xns_startup_explain_facts(xns_rank_t *rank)
         xns_rank_explain(rank, XNS_FOR_NODE, "%s", rank->facts.trouble.text);
     } else if (rank->facts.bits & XNS_FACT_NO_PLUGIN) {
         xns_rank_explain(rank, XNS_FOR_NODE,
-                         "some ranks of this node were not started by xns run, "
+                         "some ranks of this node run without the plugin, "
                          "or have another shared directory");
     }
 }
@@ -72,7 +72,10 @@ static void xns_startup_prepare_once(const void *library, bool is_open_mpi)
 
     xns_facts_gather(&rank->job, &rank->facts);
     xns_startup_explain_facts(rank);
-    if (rank->switches.required && (rank->facts.bits & XNS_FACT_NO_XNS)) {
+
+    /* Only if all ranks end: Hydra waits for one that has not called it yet. */
+    if (rank->switches.required && rank->job.one_node &&
+        ((rank->facts.bits & XNS_FACTS_OF_ABSENCE) == XNS_FACT_NO_XNS)) {
         xns_rank_report(rank);
         xns_startup_exit_on_failure(rank);
     }
@@ -124,31 +127,27 @@ static bool xns_startup_all_ranks_run_xns(const xns_job_t *job)
 void xns_startup_conclude(xns_startup_t what)
 {
     xns_rank_t *rank = xns_rank();
-    bool carries     = !rank->bypasses_ucx && uct_xns_has_iface();
 
     xns_startup_exit_on_failure(rank);
     if (what == XNS_STARTUP_TOOLS) {
         return;
     }
 
-    if (carries && rank->offers_ucx) {
-        xns_openmpi_confirm_offer();
+    if (rank->mpi & XNS_MPI_OPEN_MPI) {
+        xns_openmpi_conclude(rank);
     }
-    rank->offers_ucx = false;
 
     /* A rank that is alone on its node has no traffic there. */
     if (!rank->switches.enabled || (rank->job.local_size == 1)) {
         return;
     }
 
-    if (!carries) {
+    if (rank->bypasses_ucx || !uct_xns_has_iface()) {
         xns_rank_report(rank);
-    } else if (!rank->switches.required) {
-        if (rank->facts.bits & (XNS_FACT_NO_XNS | XNS_FACT_NO_PLUGIN)) {
-            xns_startup_explain_facts(rank);
-            xns_rank_report(rank);
-        }
-    } else if ((what == XNS_STARTUP_WORLD) &&
+    } else if (rank->facts.bits & XNS_FACTS_OF_ABSENCE) {
+        xns_startup_explain_facts(rank);
+        xns_rank_report(rank);
+    } else if (rank->switches.required && (what == XNS_STARTUP_WORLD) &&
                !xns_startup_all_ranks_run_xns(&rank->job)) {
         xns_rank_explain(rank, XNS_FOR_NODE,
                          "some ranks of this node run without it, or have "

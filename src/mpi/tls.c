@@ -39,8 +39,10 @@ static void xns_tls_append(char *list, const char *names)
 bool xns_tls_edit(const char *list, bool replace_stock, char *result)
 {
     char *names    = alloca(strlen(list) + 1);
-    bool has_alias = false, has_stock = false;
-    bool negated, named, allowed, is_alias, has_segments;
+    bool has_alias = false, has_stock = false, has_sysv = false,
+         has_network = false;
+    bool negated, named, allowed, is_alias, is_stock, has_segments;
+    const char *bare_name;
     char *state;
 
     xns_tls_clean(list, names);
@@ -54,12 +56,16 @@ bool xns_tls_edit(const char *list, bool replace_stock, char *result)
     stpcpy(result, negated ? "^" : "");
     for (char *name = strtok_r(names, "^,", &state); name != NULL;
          name       = strtok_r(NULL, "^,", &state)) {
-        is_alias     = xns_list_has(XNS_TLS_ALIASES, ",", name);
-        has_segments = is_alias || xns_list_has(XNS_TLS_SEGMENTS, ",",
-                                                name + (*name == '\\'));
+        bare_name = name + (*name == '\\');
+        is_alias  = xns_list_has(XNS_TLS_ALIASES, ",", name);
+        has_segments =
+                is_alias || xns_list_has(XNS_TLS_SEGMENTS, ",", bare_name);
+        is_stock =
+                has_segments || xns_list_has(XNS_TLS_COPIERS, ",", bare_name);
         has_alias |= is_alias;
-        has_stock |= has_segments ||
-                     xns_list_has(XNS_TLS_COPIERS, ",", name + (*name == '\\'));
+        has_stock |= is_stock;
+        has_sysv |= is_alias || (strcmp(bare_name, "sysv") == 0);
+        has_network |= !is_stock && !xns_list_has("self,xns", ",", bare_name);
         if (negated || !replace_stock || !has_segments) {
             xns_tls_append(result, name);
         }
@@ -69,6 +75,11 @@ bool xns_tls_edit(const char *list, bool replace_stock, char *result)
     if (!named && (negated ? has_alias : has_stock)) {
         xns_tls_append(result, "xns");
         named = true;
+    }
+
+    /* A spawned rank has no plugin, and would be left with no way to us. */
+    if (!negated && replace_stock && has_sysv && !has_network) {
+        xns_tls_append(result, "sysv");
     }
 
     allowed = named != negated;

@@ -14,7 +14,8 @@
 /**
  * Have xns go where the list's stock shared memory goes, without regard to case
  * and spaces. If xns is then allowed and @a replace_stock, leave out posix and
- * sysv. Returns whether it is allowed.
+ * sysv, but for the last way to a peer that has no plugin. Returns whether it
+ * is allowed.
  */
 bool xns_tls_edit(const char *list, bool replace_stock, char *result);
 

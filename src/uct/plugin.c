@@ -133,7 +133,9 @@ static int uct_plugin_start_mpi(const void *caller, const char *name,
         return UCT_PLUGIN_NO_LIBRARY;
     }
 
-    xns_startup_prepare(call);
+    /* The call may be a profiler's, which need not depend on its MPI. */
+    xns_startup_prepare(
+            uct_host_next_symbol(caller, "PMPI_Get_library_version"));
     ret = call(args[0], args[1], args[2], args[3]);
     if (ret == 0) {
         xns_startup_conclude(what);

@@ -138,18 +138,62 @@ def with_and_without(stack):
 def test_a_rank_without_the_plugin_is_reached(node, stack):
     # Stock UCX has its own word about our variables.
     output = node.run(with_and_without(stack), {"UCX_WARN_UNUSED_ENV_VARS": "n"})
-    expect_own_shared_memory(application.read(output), "not started by xns run")
+    expect_own_shared_memory(application.read(output), "run without the plugin")
 
 
 @programs.each_stack
 def test_required_fails_beside_a_rank_without_the_plugin(node, stack):
-    node.fail(with_and_without(stack), {"UCX_XNS_REQUIRED": "y"})
+    output = node.fail(with_and_without(stack), {"UCX_XNS_REQUIRED": "y"})
+    assert "run without the plugin" in output
 
 
 @programs.each_open_mpi
-def test_a_spawned_rank_is_reached(node, stack):
+def test_ob1_with_the_whole_job_in_one_container(node, stack):
+    container = ["unshare", "-Ucpf", "--mount-proc"]
+    command = [*container, *job(stack, RUN, "messages", "windows")]
+    output = node.run(command, {"OMPI_MCA_pml": "ob1"})
+    outcome = application.read(output)
+    expect_own_shared_memory(outcome)
+    assert outcome.answers == ["7174438 bytes in messages", "2 ranks shared a window"]
+
+
+def test_a_rank_whose_image_turns_xns_off(node):
+    command = [programs.build(stacks.OMPI4, "application"), "/", "messages"]
+    second = [*RUN, *BOX, "--setenv", "UCX_XNS_ENABLE", "n", *command]
+    both = [*stacks.OMPI4.launch(1, [*RUN, *BOX, *command]), ":", "-n", "1", *second]
+    env = {"OMPI_MCA_btl_vader_single_copy_mechanism": "none"}
+    expect_own_shared_memory(
+        application.read(node.run(both, env)), "without the plugin"
+    )
+
+
+@programs.each_stack
+def test_a_profiler_that_does_not_link_to_mpi(node, tmp_path, stack):
+    profiler = tmp_path / "libprofiler.so"
+    code = "int PMPI_Init(), puts(); int MPI_Init(int *c, char ***v)"
+    code += '{ puts("profiled"); return PMPI_Init(c, v); }'
+    compiler = ["gcc", "-xc", "-shared", "-fPIC", "-w", "-", "-o", profiler]
+    subprocess.run(compiler, input=code, text=True, check=True)
+    for order in (f"{paths.PLUGIN}:{profiler}", f"{profiler}:{paths.PLUGIN}"):
+        front = [*RUN, *BOX, "env", f"LD_PRELOAD={order}"]
+        outcome = run(node, stack, front, env={"UCX_XNS_REQUIRED": "y"})
+        expect_xns(outcome)
+        assert outcome.answers == 2 * ["profiled"]
+
+
+# Version 5's pml ucx reaches another job only over a network.
+@pytest.mark.parametrize(
+    ("stack", "env"),
+    [
+        (stacks.OMPI4, {}),
+        (stacks.OMPI4, {"UCX_TLS": "sm,self"}),
+        pytest.param(stacks.OMPI5, {}, marks=pytest.mark.extra),
+    ],
+    ids=["ompi4", "ompi4-sm", "ompi5"],
+)
+def test_a_spawned_rank_is_reached(node, stack, env):
     command = [*RUN, programs.build(stack, "oddities"), "spawn"]
-    assert "passed on 2 ranks" in node.run(stack.launch(2, command))
+    assert "passed on 2 ranks" in node.run(stack.launch(2, command), env)
 
 
 @pytest.mark.parametrize(

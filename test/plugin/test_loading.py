@@ -4,6 +4,7 @@
 import os
 import pathlib
 import re
+import subprocess
 
 import paths
 import pytest
@@ -192,6 +193,24 @@ def test_glibc_2_17(node, binding):
     getconf = [*loader, SYSROOT / "usr/bin/getconf", "GNU_LIBC_VERSION"]
     assert builds.run(getconf, PRELOAD | binding) == "glibc 2.17\n"
     check_on_xns(node, [*loader, *tool("1.22")], PRELOAD | binding)
+
+
+@pytest.mark.extra
+def test_an_mpi_that_does_without_libdl_on_glibc_2_17(tmp_path):
+    sources = {
+        "libmpi.so": "int MPI_Init(void *argc, void *argv) { return 42; }",
+        "program": "int MPI_Init(); void _exit(); "
+        "void _start(void) { _exit(MPI_Init(0L, 0L)); }",
+    }
+    libraries = SYSROOT / "lib64"
+    options = {"libmpi.so": ["-shared"], "program": ["-L.", "-lmpi", "-mstackrealign"]}
+    for name, code in sources.items():
+        (tmp_path / "code.c").write_text(code)
+        compiler = ["gcc", "-w", "-fPIC", "-nostdlib", "code.c", "-o", name]
+        builds.run([*compiler, *options[name], libraries / "libc.so.6"], cwd=tmp_path)
+
+    loader = [libraries / "ld-2.17.so", "--library-path", f"{libraries}:{tmp_path}"]
+    assert subprocess.run([*loader, tmp_path / "program"], env=PRELOAD).returncode == 42
 
 
 @pytest.mark.parametrize(

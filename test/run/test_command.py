@@ -56,7 +56,7 @@ def dry_run(node, *words, **env):
 def test_no_mpi_is_told_anything_from_outside(node, container):
     own = {"LD_PRELOAD": "libm.so.6", "UCX_TLS": "sm", "ASAN_OPTIONS": "verbosity=0"}
     seen = environment(node, *container, **ONE_NODE, **own)
-    assert not [name for name in seen if re.match("OMPI_MCA|MPIR_CVAR", name)]
+    assert not [name for name in seen if re.match("OMPI_MCA|.*NOLOCAL", name)]
     assert seen["UCX_TLS"] == "sm"
     assert seen["ASAN_OPTIONS"].endswith(":verbosity=0")
     assert seen["LD_PRELOAD"].startswith("libm.so.6:/")
@@ -328,6 +328,11 @@ def slurm(node_id, tasks, per_node):
         (slurm(0, 1, "1") | TWO_NODES, True),
         ({"PMIX_RANK": 0}, True),
         (ONE_NODE | {"PMI_PORT": "host:1"}, True),
+        (ONE_NODE | {"UCX_TLS": "sm,self", "OMPI_MCA_btl": "self,vader"}, False),
+        (ONE_NODE | {"UCX_TLS": "^cma", "OMPI_MCA_btl": "^openib"}, False),
+        (ONE_NODE | {"UCX_TLS": "tcp,self"}, True),
+        (ONE_NODE | {"OMPI_MCA_btl": "self,tcp"}, True),
+        (ONE_NODE | {"OMPI_MCA_btl": "^vader"}, True),
     ],
 )
 @pytest.mark.parametrize("engine", ["podman", "docker"])
@@ -393,7 +398,9 @@ def test_dry_run_shows_every_variable_that_a_container_gains(node):
 @pytest.mark.parametrize("send", [signal.SIGSTOP, signal.SIGTSTP])
 def test_a_rank_stops_and_continues_with_its_launchers_signal(node, send):
     script = "echo; exec sleep 100"
-    rank = node.start([*RUN, *BWRAP, "--share-net", "sh", "-c", script], process_group=0)
+    rank = node.start(
+        [*RUN, *BWRAP, "--share-net", "sh", "-c", script], process_group=0
+    )
     assert rank.stdout.readline() == "\n"
     wait_until(lambda: "sleep" in node.processes().values(), "it sleeps")
     (pid,) = (pid for pid, name in node.processes().items() if name == "sleep")
@@ -428,6 +435,17 @@ def test_a_musl_program_is_not_given_the_plugin(node, musl_program, container):
     second = {"OMPI_COMM_WORLD_RANK": "1", "OMPI_COMM_WORLD_LOCAL_RANK": "1"}
     assert node.run(command, ONE_NODE | second) == "none\n"
     assert "ld-musl" in node.run(command, {"UCX_XNS_REQUIRED": "y"}, status=FAILED)
+
+
+@pytest.mark.parametrize(("minor", "is_given"), [(12, False), (17, True)])
+def test_the_plugin_is_given_from_glibc_2_17(node, tmp_path, minor, is_given):
+    """Such a loader is a link to a file with the version in its name."""
+    loader, program = tmp_path / "ld-linux-x86-64.so.2", tmp_path / "program"
+    (tmp_path / f"ld-2.{minor}.so").touch()
+    loader.symlink_to(f"ld-2.{minor}.so")
+    compiler = ["gcc", "-xc", "-", f"-Wl,--dynamic-linker={loader}", "-o", program]
+    subprocess.run(compiler, input="int main(void) {}", text=True, check=True)
+    assert ("LD_PRELOAD=" in node.run([*RUN, "-n", program])) == is_given
 
 
 def test_a_musl_program_survives_inheriting_the_plugin(node, musl_program):

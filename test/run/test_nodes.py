@@ -99,18 +99,16 @@ def expect_nothing_else_on_tcp(nodes, lines):
 
 # Not MPICH 4.0, which often hangs in MPI_Finalize over stock UCX's TCP.
 @programs.each_open_mpi
-@pytest.mark.parametrize("named", [{}, {"OMPI_MCA_pml": "ucx"}], ids=["offer", "named"])
-def test_ucx_between_nodes_and_xns_within(nodes, stack, named):
-    env = {"UCX_NET_DEVICES": "wire"} | named
+def test_ucx_between_nodes_and_xns_within(nodes, stack):
+    env = {"OMPI_MCA_pml": "ucx", "UCX_NET_DEVICES": "wire", "UCX_XNS_REQUIRED": "y"}
     pmls, lines = run_on_both(nodes, stack, rank(stack), env)
     assert pmls == 4 * ["ucx"] and len(lines) == 1
     expect_nothing_else_on_tcp(nodes, lines)
 
 
 @programs.each_open_mpi
-@pytest.mark.parametrize("for_ucx", [{}, {"UCX_NET_DEVICES": "spare"}], ids=["", "ucx"])
-def test_named_tcp_interfaces_are_kept(nodes, stack, for_ucx):
-    env = {"OMPI_MCA_btl_tcp_if_include": "wire"} | for_ucx
+def test_named_tcp_interfaces_are_kept(nodes, stack):
+    env = {"OMPI_MCA_btl_tcp_if_include": "wire", "UCX_NET_DEVICES": "spare"}
     pmls, lines = run_on_both(nodes, stack, rank(stack), env)
     assert pmls == 4 * ["ob1"]
     assert len(lines) == 2 and "on several nodes Open MPI keeps" in lines[0]
@@ -120,8 +118,8 @@ def test_named_tcp_interfaces_are_kept(nodes, stack, for_ucx):
 @pytest.mark.extra
 @pytest.mark.parametrize(
     "choice",
-    [{"OMPI_MCA_pml": "cm"}, {}, {"UCX_NET_DEVICES": "spare"}],
-    ids=["named", "by-priority", "by-priority-beside-ucx"],
+    [{"OMPI_MCA_pml": "cm"}, {"UCX_NET_DEVICES": "spare"}],
+    ids=["named", "by-priority"],
 )
 def test_pml_cm_is_kept(nodes, choice):
     env = {"OMPI_MCA_mtl_ofi_provider_include": "tcp;ofi_rxm", "FI_TCP_IFACE": "wire"}

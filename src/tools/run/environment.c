@@ -64,7 +64,7 @@ static void xns_environment_do_without(const xns_switches_t *switches,
                            XNS_WHEN_NO_ATTACH, NULL);
 }
 
-void xns_environment_preload(const char *plugin, const char *command)
+bool xns_environment_preload(const char *plugin, const char *command)
 {
     xns_switches_t switches;
     xns_error_t reason;
@@ -74,7 +74,7 @@ void xns_environment_preload(const char *plugin, const char *command)
     }
 
     if (!switches.enabled) {
-        return;
+        return false;
     }
 
     if (strpbrk(plugin, " :") != NULL) {
@@ -86,10 +86,11 @@ void xns_environment_preload(const char *plugin, const char *command)
 
     if (!xns_loader_takes_plugin(command, &reason)) {
         xns_environment_do_without(&switches, reason.text);
-        return;
+        return false;
     }
 
     /* Last, since a preloaded sanitizer has to be first. */
     xns_environment_add("LD_PRELOAD", plugin, false);
     xns_environment_prepend("ASAN_OPTIONS", XNS_ASAN_OPTION);
+    return true;
 }

@@ -9,14 +9,17 @@
 #ifndef XNS_ENVIRONMENT_H_
 #define XNS_ENVIRONMENT_H_
 
+#include <stdbool.h>
+
 #define XNS_PLUGIN_NAME "libuct_xns.so.0"
 #define XNS_INIT_NAME   "xns-init"
 
 /**
  * Have @a command preload the plugin. If it cannot load it, say so once for the
  * job and prepare the MPI's own shared memory, or exit if xns is required.
+ * Returns whether it will be loaded.
  */
-void xns_environment_preload(const char *plugin, const char *command);
+bool xns_environment_preload(const char *plugin, const char *command);
 
 /** setenv() that formats the value, and exits if it fails. */
 void xns_setenv(const char *name, const char *format, ...)

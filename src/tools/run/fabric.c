@@ -5,6 +5,7 @@
 #include "fabric.h"
 
 #include "fail.h"
+#include "mpi/tls.h"
 
 #include <glib.h>
 #include <glob.h>
@@ -35,6 +36,31 @@ bool xns_fabric_is_named(void)
     }
 
     return false;
+}
+
+bool xns_fabric_replaces_shm(void)
+{
+    static const struct {
+        const char *name;
+        const char *pattern;
+    } choices[] = {
+            {"OMPI_MCA_btl",
+             "^\\^.*\\b(sm|vader)\\b|^(?!\\^|$)(?!.*\\b(sm|vader|uct)\\b)"},
+            {"OMPI_MCA_pml", "^cm$"},
+            {"OMPI_MCA_mtl", "^[^^]"},
+            {"I_MPI_FABRICS", "^ofi"}};
+    const char *tls = getenv("UCX_TLS");
+
+    for (size_t i = 0; i < G_N_ELEMENTS(choices); ++i) {
+        if ((getenv(choices[i].name) != NULL) &&
+            g_regex_match_simple(choices[i].pattern, getenv(choices[i].name),
+                                 G_REGEX_RAW, 0)) {
+            return true;
+        }
+    }
+
+    return (tls != NULL) &&
+           !xns_tls_edit(tls, false, g_alloca(strlen(tls) + XNS_TLS_GROWTH));
 }
 
 static char **xns_glob(const char *pattern)

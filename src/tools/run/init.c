@@ -13,7 +13,7 @@
 #include "fabric.h"
 #include "fail.h"
 #include "launcher.h"
-#include "mpi/job.h"
+#include "mpi/roster.h"
 #include "mpi/settings.h"
 #include "ucs/sys/identity.h"
 
@@ -109,10 +109,18 @@ static void xns_init_handshake(int channel)
 
 static void xns_init_environment(const char *job_dir, const char *command)
 {
+    const xns_job_t job = xns_job_from_env();
     char path[PATH_MAX];
 
     snprintf(path, sizeof(path), "%s/" XNS_PLUGIN_NAME, job_dir);
-    xns_environment_preload(path, command);
+    if (!xns_environment_preload(path, command)) {
+        xns_roster_withdraw(&job);
+    }
+
+    if ((job.local_size != 1) && (getenv(XNS_MPICH_CMA_ENV) == NULL)) {
+        xns_setenv(XNS_MPICH_CMA_ENV, "0");
+        xns_setenv(XNS_SET_CMA_ENV, "1");
+    }
 
     /* Without the server's directory, PMIx has to send the job's data. */
     if ((xns_launcher_dir() != NULL) &&

@@ -120,7 +120,8 @@ static void xns_plan_network(xns_plan_t *plan, bool host_fabric)
     bool on_one_node = plan->job.launched && plan->job.one_node;
 
     plan->needs.host_network =
-            !plan->job.one_node || xns_launcher_needs_network();
+            !plan->job.one_node || xns_launcher_needs_network() ||
+            ((plan->job.local_size > 1) && xns_fabric_replaces_shm());
     plan->needs.host_name = plan->job.launched;
     plan->needs.rdma = g_file_test(XNS_FABRIC_DEVICES, G_FILE_TEST_IS_DIR) &&
                        (!on_one_node || host_fabric || xns_fabric_is_named());

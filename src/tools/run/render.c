@@ -23,8 +23,9 @@ static void xns_render_variables(const xns_plan_t *plan)
 xns_rendering_t xns_render_command(const xns_plan_t *plan, char **argv)
 {
     xns_render_variables(plan);
-    xns_environment_preload(plan->plugin, argv[0]);
-    return (xns_rendering_t){.argv = argv};
+    return (xns_rendering_t){
+            .argv         = argv,
+            .lacks_plugin = !xns_environment_preload(plan->plugin, argv[0])};
 }
 
 static void xns_render_mounts(const xns_plan_t *plan,
@@ -106,7 +107,8 @@ xns_rendering_t xns_render_container(const xns_plan_t *plan,
         }
     }
 
-    return (xns_rendering_t){xns_container_argv(container), has_init};
+    return (xns_rendering_t){.argv     = xns_container_argv(container),
+                             .has_init = has_init};
 }
 
 /* A path may hold anything, such as a line's end. */
@@ -128,6 +130,8 @@ static void xns_render_init_comments(const xns_plan_t *plan)
     }
 
     puts("#   " XNS_OWN_IPC_ENV "=1, in an IPC namespace of its own");
+    puts("#   " XNS_MPICH_CMA_ENV "=0 and " XNS_SET_CMA_ENV
+         "=1, unless the first is set");
     if (xns_launcher_dir() != NULL) {
         puts("#   PMIX_MCA_gds=hash, without the directory of the PMIx server");
         puts("#   PMIX_SERVER_URI* name a relay, in a network of its own");

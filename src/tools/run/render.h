@@ -9,7 +9,8 @@
 
 typedef struct {
     char **argv;
-    bool has_init; /* xns-init starts the rank, and has to be served */
+    bool lacks_plugin; /* As far as is known before the rank starts */
+    bool has_init;     /* xns-init starts the rank, and has to be served */
 } xns_rendering_t;
 
 /** Both make the plan's changes to our own environment. */

@@ -161,6 +161,10 @@ static _Noreturn void xns_run_start(const xns_plan_t *plan,
 
     xns_run_fill_standard_fds();
     xns_run_create(plan, &janitor);
+    if (rendering->lacks_plugin) {
+        xns_roster_withdraw(&plan->job);
+    }
+
     lifelines = xns_janitor_start(&janitor, rendering->has_init);
     if (rendering->has_init) {
         listener = xns_channel_listen(plan->socket);
