@@ -41,9 +41,9 @@ class Stack:
 
     def compile(self, output: Path, *arguments: str | Path) -> Path:
         # conda-forge's wrapper would look for conda-forge's compiler.
+        words = (*arguments, *self.link_options)
         subprocess.run(
-            [self.compiler, "-O2", "-D_GNU_SOURCE", "-o", output, *arguments]
-            + list(self.link_options),
+            [self.compiler, "-O2", "-D_GNU_SOURCE", "-o", output, *words],
             env=os.environ | {"OMPI_CC": "gcc", "MPICH_CC": "gcc"},
             check=True,
         )

@@ -89,3 +89,8 @@ bool xns_tls_edit(const char *list, bool replace_stock, char *result)
 
     return allowed;
 }
+
+bool xns_tls_gets_xns(const char *list)
+{
+    return xns_tls_edit(list, false, alloca(strlen(list) + XNS_TLS_GROWTH));
+}

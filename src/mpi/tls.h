@@ -19,4 +19,7 @@
  */
 bool xns_tls_edit(const char *list, bool replace_stock, char *result);
 
+/** Whether xns_tls_edit() would allow it. */
+bool xns_tls_gets_xns(const char *list);
+
 #endif

@@ -41,8 +41,8 @@ static void spawn(char *program, int rank)
 {
     MPI_Comm child;
 
-    MPI_Comm_spawn(program, (char *[]){"plain", NULL}, 1, MPI_INFO_NULL, 0,
-                   MPI_COMM_WORLD, &child, MPI_ERRCODES_IGNORE);
+    MPI_Comm_spawn(program, MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD,
+                   &child, MPI_ERRCODES_IGNORE);
     if (rank == 0) {
         exchange(child, 0, 0);
     }

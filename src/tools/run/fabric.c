@@ -59,8 +59,7 @@ bool xns_fabric_replaces_shm(void)
         }
     }
 
-    return (tls != NULL) &&
-           !xns_tls_edit(tls, false, g_alloca(strlen(tls) + XNS_TLS_GROWTH));
+    return (tls != NULL) && !xns_tls_gets_xns(tls);
 }
 
 static char **xns_glob(const char *pattern)

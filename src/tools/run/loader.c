@@ -32,8 +32,12 @@ typedef enum {
 /* As execvp() does */
 static void xns_loader_find(const char *command, char path[PATH_MAX])
 {
-    const char *dirs = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
+    const char *dirs = getenv("PATH");
     int length;
+
+    if (dirs == NULL) {
+        dirs = "/bin:/usr/bin";
+    }
 
     for (; (strchr(command, '/') == NULL) && (*dirs != '\0');
          dirs += length + (dirs[length] == ':')) {

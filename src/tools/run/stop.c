@@ -40,8 +40,10 @@ void xns_stop_forward(int channel)
     }
 
     member = xns_stop_fork();
-    while (member == 0) {
-        pause();
+    if (member == 0) {
+        for (;;) {
+            pause();
+        }
     }
 
     setpgid(0, 0);

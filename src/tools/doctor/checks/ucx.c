@@ -57,10 +57,8 @@ static void xns_find_plugin_missing(xns_exam_t *exam, int side,
 /* The preloaded plugin edits the list. */
 static bool xns_tls_has_xns(const xns_subject_t *subject, const char *list)
 {
-    g_autofree char *edited = g_malloc(strlen(list) + XNS_TLS_GROWTH);
-
     return xns_plugin_is_preloaded(subject)
-                   ? xns_tls_edit(list, false, edited)
+                   ? xns_tls_gets_xns(list)
                    : (g_str_equal(list, "all") || xns_list_allows(list, "xns"));
 }
 

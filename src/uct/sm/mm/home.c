@@ -243,10 +243,11 @@ int uct_xns_home_check(const char *path, unsigned processes, xns_error_t *error)
     int ret;
 
     ret = uct_xns_home_read_boot_id(boot_id, error);
-    if (ret == 0) {
-        ret = xns_dir_open(path, &dir, error);
+    if (ret < 0) {
+        return ret;
     }
 
+    ret = xns_dir_open(path, &dir, error);
     if (ret < 0) {
         return ret;
     }
