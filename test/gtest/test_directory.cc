@@ -234,6 +234,7 @@ struct BadDirectory {
     const char *name;
     const char *cause;
     void (*make)();
+    std::string cure = std::to_string(UCT_XNS_SEGMENT_BASE_SIZE / KB);
 };
 
 static void PrintTo(const BadDirectory &directory, std::ostream *out)
@@ -273,7 +274,7 @@ TEST_P(Directory, MakesXnsStepAsideWithOneLine)
         EXPECT_EQ(1, count_of(said, "\n")) << said;
         EXPECT_CONTAINS(said, PATH);
         EXPECT_CONTAINS(said, GetParam().cause);
-        EXPECT_CONTAINS(said, std::to_string(UCT_XNS_SEGMENT_BASE_SIZE / KB));
+        EXPECT_CONTAINS(said, GetParam().cure);
     });
 }
 
@@ -305,15 +306,40 @@ static const BadDirectory bad_directories[] = {
              MUST_SYS(mount(nullptr, Directory::PATH, nullptr,
                             MS_REMOUNT | MS_RDONLY, nullptr));
          }},
-        {"OverTheFileSizeLimit", "File too large", [] {
-             const rlimit limit = {16 * MB, 16 * MB};
+        {"OverTheFileSizeLimit", "File too large",
+         [] {
+             const rlimit limit = {MB, MB};
 
              Directory::mount_with("");
              MUST_SYS(setrlimit(RLIMIT_FSIZE, &limit));
-         }}};
+
+             /* It would die of the limit. */
+             setenv("UCX_TLS", "^posix", 1);
+         },
+         "ulimit -f"}};
 
 INSTANTIATE_TEST_SUITE_P(, Directory, testing::ValuesIn(bad_directories),
                          testing::PrintToStringParamName());
+
+using Limits = ::Test;
+
+TEST_F(Limits, ASmallFileSizeLeavesFewerLinks)
+{
+    in_child([] {
+        const size_t size =
+                UCT_XNS_SEGMENT_BASE_SIZE + (3 * sizeof(uct_xns_link_t));
+        const rlimit limit = {size, size};
+
+        MUST_SYS(setrlimit(RLIMIT_FSIZE, &limit));
+        Node receiver, senders[4];
+
+        for (int i = 0; i < 3; ++i) {
+            EXPECT_TRUE(senders[i].reaches(receiver.address));
+        }
+        EXPECT_FALSE(senders[3].reaches(receiver.address));
+        EXPECT_CONTAINS(take_complaints(), "ulimit");
+    });
+}
 
 using Settings = ::Test;
 

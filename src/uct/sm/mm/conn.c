@@ -126,7 +126,9 @@ static int uct_xns_conn_claim_links(uct_xns_conn_t *conn,
         return xns_error_set(error, EMLINK, "one of us has %u senders already",
                              conn->home->link_count);
     } else if (ret == -ERANGE) {
-        return xns_error_set(error, EPROTO, "a segment in '%s' is cut short",
+        return xns_error_set(error, EPROTO,
+                             "a segment in '%s' is cut short, or its ulimit "
+                             "leaves no more links",
                              conn->home->dir.path);
     } else if (ret < 0) {
         errno = -ret;
