@@ -149,6 +149,44 @@ TEST_P(Rma, NeedsNoProgressAtTheTarget)
     EXPECT_OK(remote.round_trip(region.size, 2));
 }
 
+/* More than a queue's worth, so that some must wait for room */
+TEST_P(Rma, GetsCompleteFromProgressAndAheadOfAFlush)
+{
+    const size_t count = 300, length = 20000;
+    Region region(*receiver, count * length, kind);
+    Region back(sender, region.size);
+    Remote remote(ep, region.key());
+    Completion gets(count), flushed;
+
+    ASSERT_OK(remote.put(pattern(1), region.size));
+    for (size_t at = 0; at < count * length; at += length) {
+        ASSERT_EQ(UCS_INPROGRESS, retry([&] {
+                      return remote.post_get(back.data + at, length, at, &gets);
+                  }));
+    }
+
+    EXPECT_EQ(0, gets.calls);
+    flushed.then = [&] { EXPECT_EQ(1, gets.calls); };
+    ASSERT_OK(
+            flushed.wait(retry([&] { return uct_ep_flush(ep, 0, &flushed); })));
+    EXPECT_EQ(1, gets.calls);
+    EXPECT_TRUE(back.holds(pattern(1), count * length));
+}
+
+TEST_P(Rma, AGetIsCancelledUntilItHasCompleted)
+{
+    Region region(*receiver, 20000, kind);
+    Region back(sender, region.size);
+    Remote remote(ep, region.key());
+    Completion get;
+
+    ASSERT_EQ(UCS_INPROGRESS, remote.post_get(back.data, back.size, 0, &get));
+    ASSERT_OK(uct_ep_flush(ep, UCT_FLUSH_FLAG_CANCEL, nullptr));
+    EXPECT_EQ(UCS_ERR_CANCELED, get.status);
+    ASSERT_OK(remote.round_trip(region.size, 1));
+    EXPECT_EQ(1, get.calls);
+}
+
 TEST_P(Rma, WorksAfterSystem)
 {
     Region region(*receiver, 1 * MB, kind);

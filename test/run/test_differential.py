@@ -85,6 +85,17 @@ def test_mpich_with_its_own_shared_memory_can_be_sent_to_xns(node, stack):
     assert outcome.through_xns and not outcome.on_tcp
 
 
+@pytest.mark.parametrize("way", ["plain", "podman"])
+def test_mpich_receives_large_active_messages_through_xns(node, way):
+    """Its windows send them, and it crashes if one completes as it is posted."""
+    env = {"MPIR_CVAR_NOLOCAL": "1"}
+    host, outcome = (
+        application.read(node.run(job(stacks.MPICH5, front, "/", ["windows"]), env))
+        for front in ([], [paths.XNS, "run", *WAYS[way]])
+    )
+    assert outcome.through_xns and outcome.answers == host.answers
+
+
 def test_an_image_with_a_later_open_mpi_than_the_launcher(node):
     program = programs.build(stacks.OMPI5, "application")
     rank = [paths.XNS, "run", *WAYS["podman"], program, "/mnt", *application.PARTS]

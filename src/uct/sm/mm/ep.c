@@ -264,7 +264,6 @@ ucs_status_t uct_xns_ep_flush(uct_ep_h tl_ep, unsigned flags,
 {
     uct_xns_ep_t *ep = (uct_xns_ep_t *)tl_ep;
     ucs_status_t status;
-    uct_xns_op_t *op;
 
     if ((flags & UCT_FLUSH_FLAG_CANCEL) ||
         xns_file_is_inherited(&ep->peer->conn.fifo)) {
@@ -284,13 +283,20 @@ ucs_status_t uct_xns_ep_flush(uct_ep_h tl_ep, unsigned flags,
         return ep->issuer.status;
     }
 
-    if (comp != NULL) {
-        op = uct_xns_ep_new_op(ep, comp);
-        if (op == NULL) {
-            return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_QUEUE);
-        }
+    if (comp == NULL) {
+        return UCS_INPROGRESS;
+    }
 
-        op->posted = true;
+    if (!uct_xns_bulk_has_room(&ep->peer->bulk)) {
+        return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_QUEUE);
+    }
+
+    /* In the pipeline, it could wait behind an offer that was withdrawn. */
+    if (uct_xns_bulk_unfinished(&ep->peer->bulk) == 0) {
+        xns_full_fence();
+        uct_xns_ep_defer(ep, comp);
+    } else {
+        uct_xns_ep_new_op(ep, comp)->posted = true;
         uct_xns_bulk_push(&ep->peer->bulk);
     }
 

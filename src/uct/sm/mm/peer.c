@@ -337,7 +337,8 @@ unsigned uct_xns_peer_progress(uct_xns_peer_t *peer)
 {
     unsigned count = uct_xns_peer_move(peer);
 
-    if ((peer->burst.start_ns != 0) && (peer->bulk.outstanding == 0)) {
+    if ((peer->burst.start_ns != 0) &&
+        (uct_xns_bulk_unfinished(&peer->bulk) == 0)) {
         uct_cma_contest_record(&peer->contest, peer->burst.length, false,
                                peer->burst.bytes,
                                xns_time_ns() - peer->burst.start_ns);

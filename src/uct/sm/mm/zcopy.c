@@ -151,7 +151,7 @@ static bool uct_xns_transfer_try_cma(uct_xns_ep_t *ep,
         return false;
     }
 
-    if (peer->bulk.outstanding == 0) {
+    if (uct_xns_bulk_unfinished(&peer->bulk) == 0) {
         if (uct_cma_contest_choose(&peer->contest, transfer->length) &&
             uct_xns_transfer_cma(peer, transfer)) {
             return true;
@@ -166,18 +166,12 @@ static bool uct_xns_transfer_try_cma(uct_xns_ep_t *ep,
     return false;
 }
 
-ucs_status_t uct_xns_transfer_zcopy(uct_xns_ep_t *ep,
-                                    const uct_xns_transfer_t *transfer)
+static ucs_status_t uct_xns_transfer_start(uct_xns_ep_t *ep,
+                                           const uct_xns_transfer_t *transfer,
+                                           void *remote)
 {
-    void *remote = uct_xns_transfer_map(ep, transfer->opcode, transfer->rkey,
-                                        transfer->address, transfer->length);
-
     if (remote != NULL) {
         return uct_xns_transfer_mapped(ep, transfer, remote);
-    }
-
-    if (!uct_xns_bulk_has_room(&ep->peer->bulk)) {
-        return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_QUEUE);
     }
 
     if ((ep->peer->cma.pid != 0) && uct_xns_transfer_try_cma(ep, transfer)) {
@@ -188,4 +182,32 @@ ucs_status_t uct_xns_transfer_zcopy(uct_xns_ep_t *ep,
     uct_xns_transfer_new_op(ep, transfer);
     uct_xns_bulk_submit(&ep->peer->bulk);
     return UCS_INPROGRESS;
+}
+
+/*
+ * A get never completes in the call, as with every stock transport. Otherwise
+ * ucp_am_recv_data_nbx() runs its callback before it returns the request, and
+ * MPICH crashes.
+ */
+ucs_status_t uct_xns_transfer_zcopy(uct_xns_ep_t *ep,
+                                    const uct_xns_transfer_t *transfer)
+{
+    void *remote = uct_xns_transfer_map(ep, transfer->opcode, transfer->rkey,
+                                        transfer->address, transfer->length);
+    bool defers =
+            (transfer->opcode == UCT_XNS_OP_GET) && (transfer->comp != NULL);
+    ucs_status_t status;
+
+    if (((remote == NULL) || defers) &&
+        !uct_xns_bulk_has_room(&ep->peer->bulk)) {
+        return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_QUEUE);
+    }
+
+    status = uct_xns_transfer_start(ep, transfer, remote);
+    if ((status == UCS_OK) && defers) {
+        uct_xns_ep_defer(ep, transfer->comp);
+        return UCS_INPROGRESS;
+    }
+
+    return status;
 }
