@@ -146,9 +146,11 @@ def test_a_named_directory_is_made_and_kept(node, typed):
 
 @as_root
 @pytest.mark.parametrize("plant", ["mkdir -m 777", "ln -s /dev/shm"])
-def test_another_users_directory_is_refused(node, plant):
+@pytest.mark.parametrize("group", [None, "", " \r"])
+def test_another_users_directory_is_refused(node, plant, group):
+    env = {} if group is None else {"UCX_XNS_GROUP": group}
     node.run(["sh", "-c", f"{plant} /dev/shm/d; chown -h 61001 /dev/shm/d"])
-    output = node.run([*RUN, "--dir=/dev/shm/d/", "true"], status=FAILED)
+    output = node.run([*RUN, "--dir=/dev/shm/d/", "true"], env, status=FAILED)
     assert "belongs to uid 61001" in output
 
 

@@ -92,6 +92,13 @@ int xns_jobdir_enter(const char *path)
     }
 }
 
+static bool xns_jobdir_has_group(void)
+{
+    g_autofree char *group = g_strdup(getenv("UCX_XNS_GROUP"));
+
+    return (group != NULL) && (*g_strstrip(group) != '\0');
+}
+
 void xns_jobdir_prepare_shared(const char *path)
 {
     xns_error_t reason;
@@ -104,7 +111,7 @@ void xns_jobdir_prepare_shared(const char *path)
 
     /* Seen from a user namespace, /dev/shm belongs to nobody. */
     if ((st.st_uid != geteuid()) && (st.st_uid != 0) &&
-        !(st.st_mode & S_ISVTX) && (getenv("UCX_XNS_GROUP") == NULL)) {
+        !(st.st_mode & S_ISVTX) && !xns_jobdir_has_group()) {
         xns_fail(0,
                  "'%s' belongs to uid %u: name a directory of your own, or "
                  "set UCX_XNS_GROUP to share one",
