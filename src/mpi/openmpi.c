@@ -50,6 +50,14 @@ static bool xns_openmpi_names_ucx_alone(void)
     return (pml != NULL) && (strcmp(pml, "ucx") == 0);
 }
 
+static bool xns_openmpi_btl_has_xns(void)
+{
+    const char *domains = xns_mca_get(XNS_MCA(btl_uct_memory_domains)).value;
+
+    return (domains != NULL) && (xns_list_has(domains, ",", "xns") ||
+                                 xns_list_has(domains, ",", "all"));
+}
+
 /* Debian and conda-forge ship "pml = ^ucx", which is nobody's choice. */
 static bool xns_openmpi_has_chosen(const xns_mca_param_t *pml)
 {
@@ -159,6 +167,10 @@ void xns_openmpi_prepare(xns_rank_t *rank, const void *library, int major)
         xns_openmpi.mark = -(pid_t)(xns_random_id() >> 34) - 1;
     }
 
+    if (xns_openmpi_btl_has_xns()) {
+        xns_mpi_settings_apply(rank->mpi, XNS_WHEN_BTL_ON_XNS, xns_mca_is_set);
+    }
+
     if (xns_openmpi_names_ucx_alone()) {
         xns_mpi_settings_apply(rank->mpi, XNS_WHEN_UCX_NAMED, xns_mca_is_set);
     } else if (xns_openmpi_may_offer(rank)) {
@@ -226,12 +238,10 @@ void xns_openmpi_conclude(xns_rank_t *rank)
 {
     const xns_openmpi_component_t *pml = uct_host_symbol_near(
             xns_openmpi.library, "mca_pml_base_selected_component");
-    const char *domains = xns_mca_get(XNS_MCA(btl_uct_memory_domains)).value;
 
     /* Its collectives, or the program, may have started UCX for themselves. */
-    rank->bypasses_ucx =
-            (pml != NULL) && (strcmp(pml->name, "ucx") != 0) &&
-            ((domains == NULL) || !xns_list_has(domains, ",", "xns"));
+    rank->bypasses_ucx = (pml != NULL) && (strcmp(pml->name, "ucx") != 0) &&
+                         !xns_openmpi_btl_has_xns();
     xns_openmpi.offers_ucx = false;
 
     /* Spawned ranks get our variables, and need our pml without the plugin. */

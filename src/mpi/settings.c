@@ -61,6 +61,12 @@ const xns_mpi_setting_t xns_mpi_settings[] = {
     {XNS_WHEN_PML_ON_XNS, XNS_MPI_OPEN_MPI_4,
      XNS_MCA(osc_rdma_priority), "50", NULL},
 
+    /* When btl uct runs out of fragments it has consumed the message already,
+     * and ob1 sends it without its data through the next btl. So sm must rank
+     * below uct, which has 65536. */
+    {XNS_WHEN_BTL_ON_XNS, XNS_MPI_OPEN_MPI,
+     XNS_MCA(btl_vader_exclusivity), "65535", XNS_MCA(btl_sm_exclusivity)},
+
     {.name = NULL}};
 /* clang-format on */
 
@@ -75,7 +81,8 @@ const char *xns_when_text(xns_when_t when)
             [XNS_WHEN_UCX_OFFERED] = "UCX is offered, and has xns",
             [XNS_WHEN_UCX_OFFERED_WITHOUT_MLX] =
                     "the node also has no Mellanox device",
-            [XNS_WHEN_PML_ON_XNS] = "pml ucx has xns"};
+            [XNS_WHEN_PML_ON_XNS] = "pml ucx has xns",
+            [XNS_WHEN_BTL_ON_XNS] = "btl uct is given xns"};
 
     return texts[when];
 }

@@ -38,6 +38,7 @@ typedef enum {
     XNS_WHEN_UCX_OFFERED,
     XNS_WHEN_UCX_OFFERED_WITHOUT_MLX,
     XNS_WHEN_PML_ON_XNS,
+    XNS_WHEN_BTL_ON_XNS,
     XNS_WHEN_LAST
 } xns_when_t;
 

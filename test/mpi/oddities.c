@@ -6,7 +6,9 @@
  *   plain   nothing unusual
  *   daemon  it calls daemon() first, and MPI_Init() once its parent has gone
  *   spawn   it then spawns one more rank, and talks to that
- *   linger  it then waits for a line on standard input
+ *   flood   it then sends thousands of short messages before it receives any
+ *   die     the first then ends with a send under way, which the second
+ * receives linger  it then waits for a line on standard input
  */
 
 #include "pattern.h"
@@ -49,6 +51,50 @@ static void spawn(char *program, int rank)
     MPI_Comm_disconnect(&child);
 }
 
+static void flood(int to, int from)
+{
+    enum {
+        COUNT      = 4000,
+        MAX_LENGTH = 300
+    };
+    static uint8_t outbox[COUNT][MAX_LENGTH], inbox[MAX_LENGTH];
+    static MPI_Request requests[COUNT];
+
+    for (int i = 0; i < COUNT; ++i) {
+        pattern_fill(outbox[i], MAX_LENGTH, i);
+        MPI_Isend(outbox[i], i % MAX_LENGTH, MPI_BYTE, to, 0, MPI_COMM_WORLD,
+                  &requests[i]);
+    }
+
+    for (int i = 0; i < COUNT; ++i) {
+        MPI_Recv(inbox, MAX_LENGTH, MPI_BYTE, from, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+        pattern_check("a short message", inbox, i % MAX_LENGTH, i);
+    }
+
+    for (int i = 0; i < COUNT; ++i) {
+        MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+    }
+}
+
+/* The sender dies between announcing a message and the receiver's get. */
+static void die_while_sending(int rank)
+{
+    static uint8_t buffer[MB];
+    MPI_Request request;
+
+    if (rank == 0) {
+        pattern_fill(buffer, MB, 2);
+        MPI_Isend(buffer, MB, MPI_BYTE, 1, 1, MPI_COMM_WORLD, &request);
+        _exit(0);
+    }
+
+    MPI_Probe(0, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    usleep(100000);
+    MPI_Recv(buffer, MB, MPI_BYTE, 0, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    pattern_check("a dead sender's message", buffer, MB, 2);
+}
+
 int main(int argc, char **argv)
 {
     const char *how = (argc > 1) ? argv[1] : "plain";
@@ -79,6 +125,12 @@ int main(int argc, char **argv)
 
     if (strcmp(how, "spawn") == 0) {
         spawn(argv[0], rank);
+    } else if (strcmp(how, "flood") == 0) {
+        for (int round = 0; round < 5; ++round) {
+            flood((rank + 1) % ranks, (rank + ranks - 1) % ranks);
+        }
+    } else if (strcmp(how, "die") == 0) {
+        die_while_sending(rank);
     }
 
     MPI_Barrier(MPI_COMM_WORLD);

@@ -87,3 +87,13 @@ def test_openshmem(node, isolation):
 @programs.each_stack
 def test_cross_memory_attach_is_shut_out_halfway(node, stack, how):
     run_job(node, stack, stacks.HOST, 2, "messages", f"--halfway={how}")
+
+
+def test_a_message_that_dies_with_its_sender_is_not_received(node):
+    """The shell outlives the sender, or the launcher would end the receiver."""
+    shell = ["sh", "-c", '"$@" && sleep 20', "sh"]
+    program = programs.build(stacks.MPICH, "oddities")
+    command = ["-disable-auto-cleanup", *shell, paths.XNS, "run", program, "die"]
+    output = node.fail(stacks.MPICH.launch(2, command))
+    assert "xns: the connection to a peer is lost" in output
+    assert "a dead sender's message" not in output

@@ -196,6 +196,14 @@ def test_a_spawned_rank_is_reached(node, stack, env):
     assert "passed on 2 ranks" in node.run(stack.launch(2, command), env)
 
 
+@pytest.mark.extra
+@pytest.mark.parametrize("btl", ["self,uct", "self,sm,uct"])
+def test_btl_uct_keeps_each_payload_of_a_flood(node, btl):
+    mca = f"--mca pml ob1 --mca btl {btl} --mca btl_uct_memory_domains xns".split()
+    command = [*mca, *RUN, *BOX, programs.build(stacks.OMPI5, "oddities"), "flood"]
+    node.run_job(stacks.OMPI5.launch(2, command), 2)
+
+
 @pytest.mark.parametrize(
     ("env", "cause"),
     [

@@ -347,10 +347,16 @@ static uct_xns_ep_t *uct_xns_eps_next_failed(uct_xns_iface_t *iface,
     return found;
 }
 
+/*
+ * With no handler, a put, get or atomic that is lost ends the process, as one
+ * of stock cma does. Such programs do not expect errors: MPICH takes them for
+ * success.
+ */
 static void uct_xns_ep_fail(uct_xns_iface_t *iface, uct_xns_ep_t *ep)
 {
-    ucs_status_t status  = ep->issuer.status;
-    uct_xns_peer_t *peer = ep->peer;
+    bool loses_operations = ep->issuer.outstanding > 0;
+    ucs_status_t status   = ep->issuer.status;
+    uct_xns_peer_t *peer  = ep->peer;
     ucs_log_level_t level;
 
     /* Its pending requests stay, for the handler to purge. */
@@ -365,11 +371,14 @@ static void uct_xns_ep_fail(uct_xns_iface_t *iface, uct_xns_ep_t *ep)
     }
 
     peer->dispatching = NULL;
-    level             = (uct_host_lib_of(iface->super.md)
-                     ->handle_ep_err(&iface->super.super, &ep->super, status) ==
-             UCS_OK)
-                                ? UCS_LOG_LEVEL_DIAG
-                                : UCS_LOG_LEVEL_ERROR;
+    if (uct_host_lib_of(iface->super.md)
+                ->handle_ep_err(&iface->super.super, &ep->super, status) ==
+        UCS_OK) {
+        level = UCS_LOG_LEVEL_DIAG;
+    } else {
+        level = loses_operations ? UCS_LOG_LEVEL_FATAL : UCS_LOG_LEVEL_ERROR;
+    }
+
     uct_host_log(
             level, "xns: %s",
             (status == UCS_ERR_INVALID_ADDR)
