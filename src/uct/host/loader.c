@@ -31,24 +31,31 @@ void *__libc_dlopen_mode(const char *path, int mode) __attribute__((weak));
 void *__libc_dlsym(void *library, const char *name) __attribute__((weak));
 
 static struct {
-    __typeof__(dlopen) *open;
-    __typeof__(dlsym) *symbol;
-    __typeof__(dlclose) *close;
-} uct_host_dl = {dlopen, dlsym, dlclose};
+    __typeof__(dlopen) *dlopen;
+    __typeof__(dlsym) *dlsym;
+    __typeof__(dlclose) *dlclose;
+} uct_host_libdl;
+
+#define UCT_HOST_DL(_name) (((_name) != NULL) ? (_name) : uct_host_libdl._name)
 
 static bool uct_host_has_libdl(void)
 {
     void *libdl;
 
-    if ((xns_load_acquire(&uct_host_dl.open) == NULL) &&
-        (__libc_dlopen_mode != NULL) &&
-        ((libdl = __libc_dlopen_mode("libdl.so.2", RTLD_LAZY)) != NULL)) {
-        uct_host_dl.symbol = __libc_dlsym(libdl, "dlsym");
-        uct_host_dl.close  = __libc_dlsym(libdl, "dlclose");
-        xns_store_release(&uct_host_dl.open, __libc_dlsym(libdl, "dlopen"));
+    if ((dlopen != NULL) ||
+        (xns_load_acquire(&uct_host_libdl.dlopen) != NULL)) {
+        return true;
     }
 
-    return xns_load(&uct_host_dl.open) != NULL;
+    if ((__libc_dlopen_mode == NULL) ||
+        ((libdl = __libc_dlopen_mode("libdl.so.2", RTLD_LAZY)) == NULL)) {
+        return false;
+    }
+
+    uct_host_libdl.dlsym   = __libc_dlsym(libdl, "dlsym");
+    uct_host_libdl.dlclose = __libc_dlsym(libdl, "dlclose");
+    xns_store_release(&uct_host_libdl.dlopen, __libc_dlsym(libdl, "dlopen"));
+    return true;
 }
 
 /* A symbol of each library that nothing interposes: its address tells the
@@ -115,8 +122,8 @@ size_t uct_host_loaded_bytes(const void *address)
 /* The program itself has an empty path, and its handle is the global scope. */
 static void *uct_host_open_path(const char *path)
 {
-    return uct_host_dl.open((path[0] != '\0') ? path : NULL,
-                            RTLD_LAZY | RTLD_NOLOAD);
+    return UCT_HOST_DL(dlopen)((path[0] != '\0') ? path : NULL,
+                               RTLD_LAZY | RTLD_NOLOAD);
 }
 
 static void *uct_host_open_address(const void *address)
@@ -146,12 +153,12 @@ static void *uct_host_open_dependent(const char *stem, const char *id,
             continue;
         }
 
-        found = uct_host_dl.symbol(library, id);
+        found = UCT_HOST_DL(dlsym)(library, id);
         if ((found != NULL) && ((address == NULL) || (found == address))) {
             return library;
         }
 
-        uct_host_dl.close(library);
+        UCT_HOST_DL(dlclose)(library);
     }
 }
 
@@ -163,13 +170,13 @@ static void *uct_host_open_scope(const void *caller)
     void *libucs_id;
 
     if (object != NULL) {
-        if (uct_host_dl.symbol(object, UCT_HOST_LIBUCT_ID) != NULL) {
+        if (UCT_HOST_DL(dlsym)(object, UCT_HOST_LIBUCT_ID) != NULL) {
             return object;
         }
 
         /* UCX's module loader is in libucs, which libuct depends on. */
-        libucs_id = uct_host_dl.symbol(object, UCT_HOST_LIBUCS_ID);
-        uct_host_dl.close(object);
+        libucs_id = UCT_HOST_DL(dlsym)(object, UCT_HOST_LIBUCS_ID);
+        UCT_HOST_DL(dlclose)(object);
         if (libucs_id != NULL) {
             libuct = uct_host_open_dependent("libuct", UCT_HOST_LIBUCS_ID,
                                              libucs_id);
@@ -191,8 +198,8 @@ void *uct_host_find_libuct(const void *caller)
     }
 
     libuct = uct_host_open_address(
-            uct_host_dl.symbol(scope, UCT_HOST_LIBUCT_ID));
-    uct_host_dl.close(scope);
+            UCT_HOST_DL(dlsym)(scope, UCT_HOST_LIBUCT_ID));
+    UCT_HOST_DL(dlclose)(scope);
     return libuct;
 }
 
@@ -201,11 +208,11 @@ void *uct_host_find_libuct(const void *caller)
  * its own version of a function. */
 static void *uct_host_resolve(void *library, const char *id, const char *name)
 {
-    void *own = uct_host_dl.symbol(library, name);
+    void *own = UCT_HOST_DL(dlsym)(library, name);
 
-    return ((own != NULL) && (uct_host_dl.symbol(RTLD_DEFAULT, id) ==
-                              uct_host_dl.symbol(library, id)))
-                   ? uct_host_dl.symbol(RTLD_DEFAULT, name)
+    return ((own != NULL) && (UCT_HOST_DL(dlsym)(RTLD_DEFAULT, id) ==
+                              UCT_HOST_DL(dlsym)(library, id)))
+                   ? UCT_HOST_DL(dlsym)(RTLD_DEFAULT, name)
                    : own;
 }
 
@@ -217,18 +224,18 @@ static void *uct_host_lookup(void *libuct, const char *name, bool bound)
 
     if (strncmp(name, "ucp_", 4) != 0) {
         return bound ? uct_host_resolve(libuct, id, name)
-                     : uct_host_dl.symbol(libuct, name);
+                     : UCT_HOST_DL(dlsym)(libuct, name);
     }
 
     libucp = uct_host_open_dependent("libucp", id,
-                                     uct_host_dl.symbol(libuct, id));
+                                     UCT_HOST_DL(dlsym)(libuct, id));
     if (libucp == NULL) {
         return NULL;
     }
 
     symbol = bound ? uct_host_resolve(libucp, UCT_HOST_LIBUCP_ID, name)
-                   : uct_host_dl.symbol(libucp, name);
-    uct_host_dl.close(libucp);
+                   : UCT_HOST_DL(dlsym)(libucp, name);
+    UCT_HOST_DL(dlclose)(libucp);
     return symbol;
 }
 
@@ -244,9 +251,9 @@ void *uct_host_defined_symbol(void *libuct, const char *name)
 
 void *uct_host_visible_symbol(void *libuct, const char *name)
 {
-    void *symbol = uct_host_dl.symbol(RTLD_DEFAULT, name);
+    void *symbol = UCT_HOST_DL(dlsym)(RTLD_DEFAULT, name);
 
-    return (symbol != NULL) ? symbol : uct_host_dl.symbol(libuct, name);
+    return (symbol != NULL) ? symbol : UCT_HOST_DL(dlsym)(libuct, name);
 }
 
 /* Closes the object, which may be NULL. */
@@ -255,8 +262,8 @@ static void *uct_host_symbol_in(void *object, const char *name)
     void *symbol = NULL;
 
     if (object != NULL) {
-        symbol = uct_host_dl.symbol(object, name);
-        uct_host_dl.close(object);
+        symbol = UCT_HOST_DL(dlsym)(object, name);
+        UCT_HOST_DL(dlclose)(object);
     }
 
     return symbol;
@@ -293,7 +300,7 @@ void *uct_host_next_symbol(const void *caller, const char *name)
     }
 
     /* A library that was loaded with RTLD_LOCAL is seen only from its users. */
-    symbol = uct_host_dl.symbol(RTLD_NEXT, name);
+    symbol = UCT_HOST_DL(dlsym)(RTLD_NEXT, name);
     if (symbol == NULL) {
         symbol = uct_host_unless_ours(uct_host_symbol_near(caller, name));
     }
@@ -317,6 +324,6 @@ void *uct_host_next_symbol(const void *caller, const char *name)
 bool uct_host_library_is_complete(const char *path)
 {
     return (dlerror == NULL) ||
-           (uct_host_dl.open(path, RTLD_LAZY | RTLD_LOCAL) != NULL) ||
+           (UCT_HOST_DL(dlopen)(path, RTLD_LAZY | RTLD_LOCAL) != NULL) ||
            (strstr(dlerror(), "undefined symbol") != NULL);
 }
