@@ -80,7 +80,9 @@ def test_plugin_path(node, preload):
 
 
 def check_refusal(output, cause):
-    (line,) = (line for line in output.splitlines() if "xns" in line)
+    # UCX's own warning of a version names the library with ucp_init_version().
+    lines = output.replace(str(paths.PLUGIN), "").splitlines()
+    (line,) = (line for line in lines if "xns" in line)
     assert line.startswith("xns: running without xns") and cause in line
 
 
