@@ -4,6 +4,8 @@
 
 #include "common/test.h"
 
+#include <csignal>
+#include <fcntl.h>
 #include <set>
 #include <sys/syscall.h>
 
@@ -121,6 +123,28 @@ TEST_F(Lifecycle, ExitWithoutClosingLeavesNoFile)
 
     EXPECT_EQ(files, files_in());
     progress_until([&] { return receiver->received == 1; });
+}
+
+/* The signal comes as the file is removed, with the list of files locked. */
+TEST_F(Lifecycle, ExitFromASignalHandlerLeavesNoFile)
+{
+    const std::vector<std::string> files = files_in();
+
+    in_child([] {
+        const f_owner_ex thread = {F_OWNER_TID, gettid()};
+        const int directory     = open(SHM, O_RDONLY | O_DIRECTORY);
+        Node node;
+
+        signal(SIGIO, [](int) { exit(0); });
+        MUST_SYS(fcntl(directory, F_SETOWN_EX, &thread));
+        MUST_SYS(fcntl(directory, F_NOTIFY, DN_DELETE));
+        {
+            const Region memory(node, 1 * MB, Region::ALLOCATED);
+        }
+        FAIL() << "no signal came";
+    });
+
+    EXPECT_EQ(files, files_in());
 }
 
 TEST_F(Lifecycle, AfterSetuidConnectionsGoOnAndNewOnesAreRefused)

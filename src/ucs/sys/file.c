@@ -28,17 +28,28 @@ typedef struct {
 
 /* Held from open() until the file is listed, so that fork() misses none. */
 static pthread_mutex_t xns_files_lock = PTHREAD_MUTEX_INITIALIZER;
+static sigset_t xns_files_signals; /* The mask that the holder had */
 static LIST_HEAD(, xns_file) xns_files;
 static unsigned xns_generation = 1; /* One more in each forked child */
 
+/* A signal handler that calls exit() or fork() would wait for its own thread.
+ */
 static void xns_files_acquire(void)
 {
+    sigset_t all, signals;
+
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &signals);
     pthread_mutex_lock(&xns_files_lock);
+    xns_files_signals = signals;
 }
 
 static void xns_files_release(void)
 {
+    const sigset_t signals = xns_files_signals;
+
     pthread_mutex_unlock(&xns_files_lock);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
 }
 
 /*
