@@ -315,6 +315,41 @@ TEST_F(Damage, WipedRequestFailsTheOperation)
     peer.join();
 }
 
+TEST_F(Damage, PagesThatALivePeerMayWriteGoToNoOther)
+{
+    Process peer(ISOLATED, [](Channel &parent) {
+        Node node;
+        Region region(node, 1 * MB);
+
+        parent.send(Offer{node.address, region.key()});
+        parent.barrier();
+    });
+    const Offer offer = peer.receive<Offer>();
+    Remote remote(sender.connect(offer.address), offer.key);
+    Region ours(sender, 1 * MB), others(*receiver, 3 * UCT_XNS_POOL_SIZE);
+    const Segment home(sender.address), theirs(offer.address);
+    uct_xns_link_t &doomed = theirs.link_from(sender.address);
+    Completion get;
+
+    ASSERT_OK(remote.get(ours.data, ours.size));
+    peer.stop();
+    ASSERT_EQ(UCS_INPROGRESS, remote.post_get(ours.data, ours.size, 0, &get));
+    uct_xns_request_t &request =
+            doomed.requests[doomed.ring_ctl.answered % UCT_XNS_QUEUE_LEN];
+    ASSERT_EQ(UCT_XNS_STAGE_POOL, request.stage);
+    request.stamp = 0;
+    EXPECT_EQ(UCS_ERR_CONNECTION_RESET, get.wait());
+    expect_failed(remote.ep);
+
+    uint8_t *pages = home.pool() + request.offset;
+    memcpy(pages, pattern(7), request.length);
+    EXPECT_OK(Remote(ep, others.key()).round_trip(others.size, 1));
+    EXPECT_EQ(0, memcmp(pages, pattern(7), request.length));
+    peer.signal(SIGCONT);
+    peer.barrier();
+    peer.join();
+}
+
 /* An offer whose claim has been wiped looks like one that has been taken up. */
 TEST_F(Damage, WipedOfferFailsTheOperation)
 {

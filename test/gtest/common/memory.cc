@@ -205,6 +205,11 @@ uct_xns_link_t &Segment::link_from(const Address &sender) const
     throw std::runtime_error("the sender has no link");
 }
 
+uint8_t *Segment::pool() const
+{
+    return m_segment->pool;
+}
+
 unsigned Segment::links_in_use() const
 {
     const uint64_t *senders = header().senders;

@@ -109,6 +109,7 @@ public:
 
     uct_xns_header_t &header() const;
     uct_xns_link_t &link_from(const Address &sender) const;
+    uint8_t *pool() const;
     unsigned links_in_use() const;
 
     /** The methods that a sender has used, spelled as in UCX_XNS_METHODS. */

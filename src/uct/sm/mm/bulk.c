@@ -590,7 +590,18 @@ bool uct_xns_bulk_is_broken(uct_xns_bulk_t *bulk)
 void uct_xns_bulk_abandon(uct_xns_bulk_t *bulk)
 {
     while (bulk->answered != bulk->posted) {
-        uct_xns_bulk_unstage(bulk, uct_xns_bulk_fragment(bulk, bulk->answered));
+        const uct_xns_fragment_t *fragment =
+                uct_xns_bulk_fragment(bulk, bulk->answered);
+
+        uct_xns_bulk_unstage(bulk, fragment);
+        if (fragment->stage == UCT_XNS_STAGE_POOL) {
+            uct_xns_pool_withhold(bulk->pool, fragment->pool_offset,
+                                  fragment->length, &bulk->conn->ring);
+        }
+    }
+
+    if (!uct_xns_conn_is_alive(bulk->conn)) {
+        uct_xns_pool_recall(bulk->pool, &bulk->conn->ring);
     }
 
     uct_xns_shuttles_recall(&bulk->shuttles);

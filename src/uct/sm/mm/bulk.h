@@ -130,7 +130,10 @@ void uct_xns_bulk_cancel(uct_xns_bulk_t *bulk, const uct_xns_issuer_t *issuer,
 /** Whether the oldest request, or its response, has been wiped. */
 bool uct_xns_bulk_is_broken(uct_xns_bulk_t *bulk);
 
-/** Forget all requests, once all are cancelled and the target has gone. */
+/**
+ * Forget all requests, once all are cancelled. A target that lives may still
+ * serve them, so their pages are withheld until it has gone.
+ */
 void uct_xns_bulk_abandon(uct_xns_bulk_t *bulk);
 
 static inline bool uct_xns_bulk_is_idle(const uct_xns_bulk_t *bulk)

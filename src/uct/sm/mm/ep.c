@@ -405,7 +405,6 @@ static unsigned uct_xns_eps_report_failures(uct_xns_iface_t *iface,
 
     if (peer->status != UCS_OK) {
         peer->ring_full = false;
-        uct_xns_pool_recall(&iface->peers.pool, &peer->conn.ring);
         uct_xns_bulk_abandon(&peer->bulk);
     }
 

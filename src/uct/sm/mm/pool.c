@@ -7,7 +7,7 @@
 
 static bool uct_xns_page_is_free(uct_xns_page_t *page)
 {
-    if ((page->borrower != NULL) &&
+    if ((page->borrower != NULL) && !page->taken &&
         uct_xns_ring_was_read(page->borrower, page->position)) {
         page->borrower = NULL;
     }
@@ -65,6 +65,13 @@ void uct_xns_pool_give(uct_xns_pool_t *pool, uint32_t offset, size_t length)
     uct_xns_pool_mark(pool, offset / UCT_XNS_PAGE, length, (uct_xns_page_t){0});
 }
 
+void uct_xns_pool_withhold(uct_xns_pool_t *pool, uint32_t offset, size_t length,
+                           uct_xns_ring_writer_t *borrower)
+{
+    uct_xns_pool_mark(pool, offset / UCT_XNS_PAGE, length,
+                      (uct_xns_page_t){.borrower = borrower, .taken = true});
+}
+
 void uct_xns_pool_lend(uct_xns_pool_t *pool, size_t length,
                        uct_xns_ring_writer_t *borrower)
 {
@@ -77,7 +84,7 @@ void uct_xns_pool_recall(uct_xns_pool_t *pool,
 {
     for (unsigned i = 0; i < UCT_XNS_POOL_PAGES; ++i) {
         if (pool->pages[i].borrower == borrower) {
-            pool->pages[i].borrower = NULL;
+            pool->pages[i] = (uct_xns_page_t){0};
         }
     }
 }

@@ -61,11 +61,15 @@ void uct_xns_pool_take(uct_xns_pool_t *pool, size_t length);
 
 void uct_xns_pool_give(uct_xns_pool_t *pool, uint32_t offset, size_t length);
 
+/** Keep pages out of use until uct_xns_pool_recall(). */
+void uct_xns_pool_withhold(uct_xns_pool_t *pool, uint32_t offset, size_t length,
+                           uct_xns_ring_writer_t *borrower);
+
 /** Lend the pages at the cursor to the record that a ring publishes next. */
 void uct_xns_pool_lend(uct_xns_pool_t *pool, size_t length,
                        uct_xns_ring_writer_t *borrower);
 
-/** End the loans to a ring that nobody reads any more. */
+/** Free the pages that are lent or withheld for a peer that has gone. */
 void uct_xns_pool_recall(uct_xns_pool_t *pool,
                          const uct_xns_ring_writer_t *borrower);
 
