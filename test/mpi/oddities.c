@@ -86,7 +86,7 @@ static void die_while_sending(int rank)
     if (rank == 0) {
         pattern_fill(buffer, MB, 2);
         MPI_Isend(buffer, MB, MPI_BYTE, 1, 1, MPI_COMM_WORLD, &request);
-        _exit(0);
+        _exit(0); /* NOLINT(*MPI-Checker): the send must not finish */
     }
 
     MPI_Probe(0, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
