@@ -14,6 +14,8 @@ libuct_xns_impl_la_SOURCES += \
 	src/uct/sm/mm/bulk.h \
 	src/uct/sm/mm/conn.c \
 	src/uct/sm/mm/conn.h \
+	src/uct/sm/mm/cq.c \
+	src/uct/sm/mm/cq.h \
 	src/uct/sm/mm/ep.c \
 	src/uct/sm/mm/ep.h \
 	src/uct/sm/mm/home.c \

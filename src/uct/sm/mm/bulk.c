@@ -24,7 +24,7 @@ void uct_xns_bulk_init(uct_xns_bulk_t *bulk, uct_xns_conn_t *conn,
                        uct_xns_pool_t *pool)
 {
     /* Most peers never use the arrays, whose pages then stay untouched. */
-    memset(bulk, 0, offsetof(uct_xns_bulk_t, ops));
+    memset(bulk, 0, offsetof(uct_xns_bulk_t, cq.entries));
     bulk->conn          = conn;
     bulk->pool          = pool;
     bulk->shuttles.conn = conn;
@@ -94,7 +94,7 @@ static size_t uct_xns_bulk_fragment_size(const uct_xns_bulk_t *bulk,
                                          const uct_xns_op_t *op)
 {
     unsigned log2_pages = 63 - __builtin_clzl((op->length / UCT_XNS_PAGE) | 1);
-    size_t size         = (uct_xns_bulk_unfinished(bulk) > 1)
+    size_t size         = (bulk->outstanding > 1)
                                   ? UCT_XNS_MAX_FRAGMENT
                                   : ((size_t)UCT_XNS_PAGE << (log2_pages / 2));
 
@@ -170,9 +170,7 @@ static ssize_t uct_xns_bulk_post_one(uct_xns_bulk_t *bulk, uct_xns_op_t *op)
         request.offset = fragment->pool_offset;
         request.span   = op->length - op->offset;
         request.address += op->offset;
-        request.flags |= (uct_xns_bulk_unfinished(bulk) > 1)
-                                 ? UCT_XNS_REQUEST_QUEUED
-                                 : 0;
+        request.flags |= (bulk->outstanding > 1) ? UCT_XNS_REQUEST_QUEUED : 0;
         if (request.opcode == UCT_XNS_OP_PUT) {
             copied = fragment->length;
             xns_handoff_copy(&bulk->handoff,
@@ -241,7 +239,7 @@ void uct_xns_bulk_push(uct_xns_bulk_t *bulk)
 
 void uct_xns_bulk_submit(uct_xns_bulk_t *bulk)
 {
-    if (uct_xns_bulk_unfinished(bulk) == 0) {
+    if (bulk->outstanding == 0) {
         bulk->was_exchange = bulk->is_exchange;
         bulk->is_exchange  = false;
     }
@@ -288,43 +286,6 @@ bool uct_xns_bulk_withdraw(uct_xns_bulk_t *bulk)
 
     uct_xns_bulk_disown(bulk, uct_xns_bulk_op(bulk, bulk->tail - 1));
     return true;
-}
-
-void uct_xns_bulk_defer(uct_xns_bulk_t *bulk, uct_xns_issuer_t *issuer,
-                        uct_completion_t *comp)
-{
-    bulk->cq[bulk->cq_tail++ % UCT_XNS_MAX_OPS] =
-            (uct_xns_deferred_t){issuer, comp};
-    ++issuer->outstanding;
-    ++bulk->outstanding;
-    ++bulk->deferred;
-}
-
-static void uct_xns_bulk_complete_deferred(uct_xns_bulk_t *bulk,
-                                           uct_xns_deferred_t *entry,
-                                           ucs_status_t status)
-{
-    --entry->issuer->outstanding;
-    --bulk->outstanding;
-    --bulk->deferred;
-    entry->issuer = NULL;
-    uct_host_complete(entry->comp, status);
-}
-
-static unsigned uct_xns_bulk_drain_cq(uct_xns_bulk_t *bulk)
-{
-    unsigned count = bulk->cq_tail - bulk->cq_head;
-
-    for (unsigned i = 0; i < count; ++i) {
-        uct_xns_deferred_t *entry =
-                &bulk->cq[bulk->cq_head++ % UCT_XNS_MAX_OPS];
-
-        if (entry->issuer != NULL) {
-            uct_xns_bulk_complete_deferred(bulk, entry, entry->issuer->status);
-        }
-    }
-
-    return count;
 }
 
 /* Returns the bytes copied. */
@@ -499,7 +460,7 @@ static void uct_xns_bulk_retire(uct_xns_bulk_t *bulk)
 
 static unsigned uct_xns_bulk_retire_all(uct_xns_bulk_t *bulk)
 {
-    unsigned count = uct_xns_bulk_drain_cq(bulk);
+    unsigned count = uct_xns_cq_drain(&bulk->cq);
 
     for (; (bulk->head != bulk->tail) && (count < UCT_XNS_MAX_OPS); ++count) {
         const uct_xns_op_t *op = uct_xns_bulk_op(bulk, bulk->head);
@@ -510,7 +471,7 @@ static unsigned uct_xns_bulk_retire_all(uct_xns_bulk_t *bulk)
         uct_xns_bulk_retire(bulk);
 
         /* The next may be a flush, which covers what that callback began. */
-        count += uct_xns_bulk_drain_cq(bulk);
+        count += uct_xns_cq_drain(&bulk->cq);
     }
 
     return count;
@@ -547,17 +508,9 @@ static void uct_xns_bulk_await_mapped(uct_xns_bulk_t *bulk,
 void uct_xns_bulk_cancel(uct_xns_bulk_t *bulk, const uct_xns_issuer_t *issuer,
                          ucs_status_t status)
 {
-    uint32_t cq_tail = bulk->cq_tail;
-    uint32_t tail    = bulk->tail;
+    uint32_t tail = bulk->tail;
 
-    for (uint32_t index = bulk->cq_head; index != cq_tail; ++index) {
-        uct_xns_deferred_t *entry = &bulk->cq[index % UCT_XNS_MAX_OPS];
-
-        if (entry->issuer == issuer) {
-            uct_xns_bulk_complete_deferred(bulk, entry, status);
-        }
-    }
-
+    uct_xns_cq_cancel(&bulk->cq, issuer, status);
     for (uint32_t index = bulk->head; index != tail; ++index) {
         uct_xns_op_t *op = uct_xns_bulk_op(bulk, index);
 

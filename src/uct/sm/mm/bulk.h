@@ -14,17 +14,12 @@
 #ifndef UCT_XNS_BULK_H_
 #define UCT_XNS_BULK_H_
 
+#include "cq.h"
 #include "pool.h"
 #include "shuttle.h"
 #include "ucs/arch/handoff.h"
 
 #define UCT_XNS_MAX_OPS 128
-
-/** Whose operations these are: an endpoint. */
-typedef struct {
-    unsigned outstanding;
-    ucs_status_t status; /* The first failure */
-} uct_xns_issuer_t;
 
 typedef struct {
     /* What the caller fills in */
@@ -53,24 +48,14 @@ typedef struct {
     uct_xns_stage_t stage;
 } uct_xns_fragment_t;
 
-/** A completion that waits only for the next progress. */
-typedef struct {
-    uct_xns_issuer_t *issuer; /* NULL once cancelled */
-    uct_completion_t *comp;
-} uct_xns_deferred_t;
-
 typedef struct {
     uct_xns_conn_t *conn;
     uct_xns_pool_t *pool;
     unsigned outstanding; /* Operations that someone waits for */
-    unsigned deferred;    /* Of those, the ones that need nothing more */
     bool has_failure;     /* Some issuer's status has changed */
 
     /* Operations: the oldest, the first with requests to post, and the next */
     uint32_t head, posting, tail;
-
-    /* Deferred completions: the oldest and the next */
-    uint32_t cq_head, cq_tail;
 
     /* Requests so far */
     uint32_t posted, answered;
@@ -83,9 +68,9 @@ typedef struct {
     bool is_paced;     /* The next progress leaves a shuttle as it has come */
     uct_xns_shuttles_t shuttles;
     xns_handoff_t handoff;
+    uct_xns_cq_t cq; /* Drained ahead of each operation, to keep their order */
     uct_xns_op_t ops[UCT_XNS_MAX_OPS];
     uct_xns_fragment_t fragments[UCT_XNS_QUEUE_LEN];
-    uct_xns_deferred_t cq[UCT_XNS_MAX_OPS];
 } uct_xns_bulk_t;
 
 void uct_xns_bulk_init(uct_xns_bulk_t *bulk, uct_xns_conn_t *conn,
@@ -105,10 +90,6 @@ void uct_xns_bulk_offer(uct_xns_bulk_t *bulk);
 
 /** Take the last offer back. False if the target has taken it up. */
 bool uct_xns_bulk_withdraw(uct_xns_bulk_t *bulk);
-
-/** Call @a comp from the next progress, whatever the target does. */
-void uct_xns_bulk_defer(uct_xns_bulk_t *bulk, uct_xns_issuer_t *issuer,
-                        uct_completion_t *comp);
 
 /** Take answers, complete operations and post more. Returns 0 if none moved. */
 unsigned uct_xns_bulk_progress(uct_xns_bulk_t *bulk);
@@ -138,19 +119,19 @@ void uct_xns_bulk_abandon(uct_xns_bulk_t *bulk);
 
 static inline bool uct_xns_bulk_is_idle(const uct_xns_bulk_t *bulk)
 {
-    return (bulk->head == bulk->tail) && (bulk->cq_head == bulk->cq_tail);
+    return (bulk->head == bulk->tail) && uct_xns_cq_is_empty(&bulk->cq);
 }
 
-/** Operations that someone waits for, and that still need the target. */
-static inline unsigned uct_xns_bulk_unfinished(const uct_xns_bulk_t *bulk)
+/** Whether nobody waits for anything, and so progress calls no callback. */
+static inline bool uct_xns_bulk_is_quiet(const uct_xns_bulk_t *bulk)
 {
-    return bulk->outstanding - bulk->deferred;
+    return (bulk->outstanding == 0) && (bulk->cq.outstanding == 0);
 }
 
 static inline bool uct_xns_bulk_has_room(const uct_xns_bulk_t *bulk)
 {
     return (bulk->tail - bulk->head < UCT_XNS_MAX_OPS) &&
-           (bulk->cq_tail - bulk->cq_head < UCT_XNS_MAX_OPS);
+           uct_xns_cq_has_room(&bulk->cq);
 }
 
 /** Whether an offer would reach a target that has time for it. */

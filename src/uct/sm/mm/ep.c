@@ -141,7 +141,7 @@ static bool uct_xns_ep_is_ready(uct_xns_ep_t *ep)
 
     if (((ep->flags & UCT_XNS_EP_FENCED) && (ep->issuer.outstanding > 0)) ||
         ((ep->need == UCT_XNS_NEEDS_QUIET) &&
-         (ep->peer->bulk.outstanding > 0))) {
+         !uct_xns_bulk_is_quiet(&ep->peer->bulk))) {
         return false;
     }
 
@@ -292,7 +292,7 @@ ucs_status_t uct_xns_ep_flush(uct_ep_h tl_ep, unsigned flags,
     }
 
     /* In the pipeline, it could wait behind an offer that was withdrawn. */
-    if (uct_xns_bulk_unfinished(&ep->peer->bulk) == 0) {
+    if (ep->peer->bulk.outstanding == 0) {
         xns_full_fence();
         uct_xns_ep_defer(ep, comp);
     } else {

@@ -100,7 +100,7 @@ static inline uct_xns_op_t *uct_xns_ep_new_op(uct_xns_ep_t *ep,
 static inline void uct_xns_ep_defer(uct_xns_ep_t *ep, uct_completion_t *comp)
 {
     uct_xns_peer_set_busy(&uct_xns_ep_iface(ep)->peers, ep->peer);
-    uct_xns_bulk_defer(&ep->peer->bulk, &ep->issuer, comp);
+    uct_xns_cq_push(&ep->peer->bulk.cq, &ep->issuer, comp);
 }
 
 #endif

@@ -221,7 +221,7 @@ uct_xns_bulk_t *uct_xns_peers_inflow(uct_xns_peers_t *peers, uint64_t id)
 
     ucs_list_for_each (peer, &peers->busy, busy_list) {
         if (peer->id == id) {
-            return ((peer->bulk.outstanding > 0) &&
+            return (!uct_xns_bulk_is_quiet(&peer->bulk) &&
                     uct_xns_bulk_is_getting(&peer->bulk))
                            ? &peer->bulk
                            : NULL;
@@ -293,7 +293,7 @@ static unsigned uct_xns_peer_move(uct_xns_peer_t *peer)
 
 static bool uct_xns_peer_is_awaited(const uct_xns_peer_t *peer)
 {
-    return peer->ring_full || (peer->bulk.outstanding > 0) ||
+    return peer->ring_full || !uct_xns_bulk_is_quiet(&peer->bulk) ||
            !uct_xns_bulk_has_room(&peer->bulk);
 }
 
@@ -337,8 +337,7 @@ unsigned uct_xns_peer_progress(uct_xns_peer_t *peer)
 {
     unsigned count = uct_xns_peer_move(peer);
 
-    if ((peer->burst.start_ns != 0) &&
-        (uct_xns_bulk_unfinished(&peer->bulk) == 0)) {
+    if ((peer->burst.start_ns != 0) && (peer->bulk.outstanding == 0)) {
         uct_cma_contest_record(&peer->contest, peer->burst.length, false,
                                peer->burst.bytes,
                                xns_time_ns() - peer->burst.start_ns);

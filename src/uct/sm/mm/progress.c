@@ -107,7 +107,7 @@ static bool uct_xns_iface_is_sending(uct_xns_iface_t *iface)
     uct_xns_peer_t *peer;
 
     ucs_list_for_each (peer, &iface->peers.busy, busy_list) {
-        if ((peer->bulk.outstanding > 0) || peer->bulk.has_failure ||
+        if (!uct_xns_bulk_is_quiet(&peer->bulk) || peer->bulk.has_failure ||
             (peer->status != UCS_OK) || !ucs_list_is_empty(&peer->waiting)) {
             return !xns_file_is_inherited(&iface->home.file);
         }

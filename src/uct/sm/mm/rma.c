@@ -173,7 +173,7 @@ static ucs_status_t uct_xns_get_wait(uct_xns_ep_t *ep,
 {
     uct_xns_peer_t *peer = ep->peer;
 
-    if ((peer->bulk.outstanding > 0) ||
+    if (!uct_xns_bulk_is_quiet(&peer->bulk) ||
         xns_file_is_inherited(&peer->conn.fifo) ||
         (uct_xns_transfer_new_op(ep, transfer) == NULL)) {
         return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_QUIET);

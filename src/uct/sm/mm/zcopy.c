@@ -151,7 +151,7 @@ static bool uct_xns_transfer_try_cma(uct_xns_ep_t *ep,
         return false;
     }
 
-    if (uct_xns_bulk_unfinished(&peer->bulk) == 0) {
+    if (peer->bulk.outstanding == 0) {
         if (uct_cma_contest_choose(&peer->contest, transfer->length) &&
             uct_xns_transfer_cma(peer, transfer)) {
             return true;
