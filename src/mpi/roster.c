@@ -5,6 +5,8 @@
 
 #include "roster.h"
 
+#include "ucs/arch/cpu.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -175,25 +177,19 @@ static bool xns_tally_update(xns_tally_t *tally, int local_size)
     return true;
 }
 
-static int64_t xns_roster_now_ms(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (now.tv_sec * 1000) + (now.tv_nsec / 1000000);
-}
-
 static void xns_roster_wait(const xns_job_t *job, xns_tally_t *tally)
 {
     const struct timespec interval = {.tv_nsec = XNS_ROSTER_POLL_NS};
-    const int64_t start            = xns_roster_now_ms();
-    const int64_t enrol_ms = (job->programs == 1) ? XNS_ROSTER_ENROL_ALIKE_MS
-                                                  : XNS_ROSTER_ENROL_MS;
+    const uint64_t start_ns        = xns_time_ns();
+    const uint64_t enrol_ms = (job->programs == 1) ? XNS_ROSTER_ENROL_ALIKE_MS
+                                                   : XNS_ROSTER_ENROL_MS;
 
     while (!xns_tally_update(tally, job->local_size)) {
-        if (xns_roster_now_ms() - start > ((tally->enrolled == job->local_size)
-                                                   ? XNS_ROSTER_JOIN_MS
-                                                   : enrol_ms)) {
+        uint64_t waited_ms = (xns_time_ns() - start_ns) / 1000000;
+
+        if (waited_ms > ((tally->enrolled == job->local_size)
+                                 ? XNS_ROSTER_JOIN_MS
+                                 : enrol_ms)) {
             xns_roster_append(xns_roster_fd, XNS_RECORD_CLOSE, job, NULL);
             xns_tally_update(tally, job->local_size);
             return;
