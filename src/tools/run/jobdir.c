@@ -32,11 +32,10 @@ char *xns_jobdir_path(void)
 }
 
 /* Spawned ranks and the steps of an allocation may share a job's directory. */
-char *xns_jobdir_roster_name(int local_size)
+char *xns_jobdir_roster_name(const char *job_dir, int local_size)
 {
-    g_autofree char *job_dir = xns_jobdir_path();
-    g_autofree char *text    = g_strdup_printf("%s %d %s", job_dir, local_size,
-                                               xns_launcher_step());
+    g_autofree char *text = g_strdup_printf("%s %d %s", job_dir, local_size,
+                                            xns_launcher_step());
     g_autofree char *digest =
             g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
 

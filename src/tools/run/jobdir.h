@@ -17,7 +17,7 @@
 char *xns_jobdir_path(void);
 
 /** The name of the job's roster in the shared directory. Free it likewise. */
-char *xns_jobdir_roster_name(int local_size);
+char *xns_jobdir_roster_name(const char *job_dir, int local_size);
 
 /** Create or join the directory. Returns the descriptor that holds the lock. */
 int xns_jobdir_enter(const char *path);

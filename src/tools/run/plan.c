@@ -171,7 +171,8 @@ static char *xns_plan_container(xns_plan_t *plan, bool host_fabric,
 
 static void xns_plan_roster(xns_plan_t *plan, const char *inner_shared_dir)
 {
-    g_autofree char *name  = xns_jobdir_roster_name(plan->job.local_size);
+    g_autofree char *name =
+            xns_jobdir_roster_name(plan->job_dir, plan->job.local_size);
     g_autofree char *inner = g_build_filename(inner_shared_dir, name, NULL);
 
     plan->roster = g_build_filename(plan->shared_dir, name, NULL);
