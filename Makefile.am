@@ -19,6 +19,7 @@ CLEANFILES         =
 EXTRA_DIST         = LICENSE README.md autogen.sh docs scripts
 
 include src/ucs/sys/Makefile.am
+include src/ucs/shm/Makefile.am
 include src/ucs/arch/Makefile.am
 include src/uct/Makefile.am
 include src/mpi/Makefile.am

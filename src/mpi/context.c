@@ -9,7 +9,7 @@
 #include "tls.h"
 #include "uct/host/loader.h"
 #include "uct/sm/guard/guard.h"
-#include "uct/sm/mm/home.h"
+#include "uct/sm/mm/link/segment.h"
 #include "uct/sm/mm/transport.h"
 
 #include <pthread.h>
@@ -178,7 +178,7 @@ static bool xns_context_replaces_stock(const xns_rank_t *rank)
     }
 
     return (getenv(XNS_OWN_IPC_ENV) != NULL) && (dir != NULL) &&
-           (uct_xns_home_check(dir, 2, NULL) == 0);
+           (uct_xns_segment_check(dir, 2, NULL) == 0);
 }
 
 /* Returns whether UCX_TLS lets xns in. */

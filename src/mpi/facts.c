@@ -5,7 +5,7 @@
 
 #include "facts.h"
 
-#include "uct/sm/mm/home.h"
+#include "uct/sm/mm/link/segment.h"
 
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -83,8 +83,8 @@ void xns_facts_gather(const xns_job_t *job, xns_facts_t *facts)
 
     xns_error_set(&facts->trouble, 0, "it cannot start in another rank");
     if ((dir != NULL) && (job->local_size > 1) &&
-        (uct_xns_home_check(dir, job->local_size, &facts->trouble) < 0)) {
-        uct_xns_home_add_cure(&facts->trouble);
+        (uct_xns_segment_check(dir, job->local_size, &facts->trouble) < 0)) {
+        uct_xns_segment_add_cure(&facts->trouble);
         entry.facts |= XNS_FACT_NO_XNS;
     }
 

@@ -7,7 +7,7 @@
 
 #include "mca.h"
 #include "settings.h"
-#include "ucs/sys/file.h"
+#include "ucs/shm/file.h"
 #include "ucs/sys/list.h"
 #include "uct/host/loader.h"
 

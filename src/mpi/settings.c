@@ -5,7 +5,7 @@
 
 #include "settings.h"
 
-#include "ucs/sys/dir.h"
+#include "ucs/shm/dir.h"
 
 #include <stdlib.h>
 

@@ -5,7 +5,7 @@
 #ifndef XNS_DIRS_H_
 #define XNS_DIRS_H_
 
-#include "ucs/sys/dir.h"
+#include "ucs/shm/dir.h"
 
 #define XNS_DIRS_DOC \
     "\vThe default is $UCX_XNS_DIR, or else " XNS_DIR_DEFAULT " and the job " \

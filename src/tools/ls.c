@@ -7,8 +7,8 @@
 #include "options.h"
 #include "output.h"
 
-#include "ucs/sys/file.h"
-#include "uct/sm/mm/wire.h"
+#include "ucs/shm/file.h"
+#include "uct/sm/mm/wire/wire.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -33,8 +33,7 @@ static json_object *xns_ls_methods(int fd, unsigned slot)
     uint32_t bits;
 
     if (pread(fd, &bits, sizeof(bits),
-              offsetof(uct_xns_segment_t, links[slot].methods)) !=
-        sizeof(bits)) {
+              offsetof(uct_xns_shm_t, links[slot].methods)) != sizeof(bits)) {
         bits = 0;
     }
 

@@ -9,7 +9,7 @@
 #include "../gtest/common/system.h"
 
 extern "C" {
-#include "uct/sm/mm/settings.h"
+#include "uct/sm/mm/mem/settings.h"
 }
 
 #include <cstring>
@@ -153,7 +153,7 @@ static void fuzz_header(Input &input)
         stage.connect();
         while (input.has_more()) {
             (input.take() % 4) ? input.scribble(header)
-                               : input.scribble(header.berths);
+                               : input.scribble(header.shuttle_users);
             stage.step(input);
         }
     }

@@ -48,6 +48,6 @@ xns_gtest_SOURCES  = \
 # What needs no UCX, and so runs on any architecture
 xns_gtest_units_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS)
 xns_gtest_units_LDADD    = libxns_arch.la $(GTEST_LIBS)
-xns_gtest_units_SOURCES  = test/gtest/test_contest.cc test/gtest/test_units.cc \
-                           src/uct/sm/cma/contest.c
+xns_gtest_units_SOURCES  = test/gtest/test_cma_tuner.cc test/gtest/test_units.cc \
+                           src/uct/sm/cma/tuner.c
 endif

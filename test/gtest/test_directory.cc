@@ -5,7 +5,7 @@
 #include "common/worker.h"
 
 extern "C" {
-#include "ucs/sys/dir.h"
+#include "ucs/shm/dir.h"
 }
 
 #include <deque>

@@ -81,8 +81,8 @@ static unsigned shuttles_in_use(const Node &node)
     const Segment segment(node.address);
     unsigned count = 0;
 
-    for (const auto &berth : segment.header().berths) {
-        count += xns_load(&berth.guest) != 0;
+    for (const auto &user : segment.header().shuttle_users) {
+        count += xns_load(&user.id) != 0;
     }
 
     return count;
@@ -228,15 +228,15 @@ TEST_F(Exchange, PeerThatGoesOffComputingHoldsUpNobody)
 
 TEST_F(Exchange, ShuttlesThatNeverComeHoldUpNobody)
 {
-    const Segment home(sender.address), away(receiver->address);
+    const Segment senders(sender.address), receivers(receiver->address);
 
     for (unsigned i = 0; i < UCT_XNS_SHUTTLES; ++i) {
-        home.header().berths[i].guest = receiver->address.iface.id;
-        away.header().berths[i].guest = sender.address.iface.id;
+        senders.header().shuttle_users[i].id   = receiver->address.iface.id;
+        receivers.header().shuttle_users[i].id = sender.address.iface.id;
     }
 
     const uct_xns_response_t &first =
-            away.link_from(sender.address).responses[0];
+            receivers.link_from(sender.address).responses[0];
 
     /* The one that would call for the other's responder thread stays still. */
     here.post_all();
@@ -253,7 +253,7 @@ TEST_F(Exchange, ShuttlesComeBackFromAPeerThatLeavesWithThem)
     const Segment segment(sender.address);
     std::optional<Node> leaver(pipeline());
 
-    segment.header().berths[0].guest = leaver->address.iface.id;
+    segment.header().shuttle_users[0].id = leaver->address.iface.id;
     sender.connect(leaver->address);
     progress(MANY_ROUNDS);
     EXPECT_EQ(1, shuttles_in_use(sender));
@@ -311,8 +311,7 @@ TEST_F(IsolatedExchange, MovesExactlyItsBytes)
         /* A shuttle's bytes start as zeroes. */
         const Segment segment(self.node.address);
         const char *first =
-                reinterpret_cast<uct_xns_segment_t &>(segment.header())
-                        .shuttles[0];
+                reinterpret_cast<uct_xns_shm_t &>(segment.header()).shuttles[0];
         const bool is_used = std::any_of(first, first + KB,
                                          [](char byte) { return byte != 0; });
         EXPECT_TRUE(other.exchange(is_used) || is_used);

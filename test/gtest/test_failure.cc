@@ -327,7 +327,7 @@ TEST_F(Damage, PagesThatALivePeerMayWriteGoToNoOther)
     const Offer offer = peer.receive<Offer>();
     Remote remote(sender.connect(offer.address), offer.key);
     Region ours(sender, 1 * MB), others(*receiver, 3 * UCT_XNS_POOL_SIZE);
-    const Segment home(sender.address), theirs(offer.address);
+    const Segment own(sender.address), theirs(offer.address);
     uct_xns_link_t &doomed = theirs.link_from(sender.address);
     Completion get;
 
@@ -341,7 +341,7 @@ TEST_F(Damage, PagesThatALivePeerMayWriteGoToNoOther)
     EXPECT_EQ(UCS_ERR_CONNECTION_RESET, get.wait());
     expect_failed(remote.ep);
 
-    uint8_t *pages = home.pool() + request.offset;
+    uint8_t *pages = own.pool() + request.offset;
     memcpy(pages, pattern(7), request.length);
     EXPECT_OK(Remote(ep, others.key()).round_trip(others.size, 1));
     EXPECT_EQ(0, memcmp(pages, pattern(7), request.length));
@@ -357,8 +357,8 @@ TEST_F(Damage, WipedOfferFailsTheOperation)
     Region ours(initiator, 8 * MB, Region::ALLOCATED);
     Region theirs(target, ours.size, Region::ALLOCATED);
     Remote remote(initiator.connect(target.address), theirs.key());
-    const Segment home(target.address);
-    auto &requests = home.link_from(initiator.address).requests;
+    const Segment own(target.address);
+    auto &requests = own.link_from(initiator.address).requests;
     std::atomic<bool> is_done(false);
     ucs_status_t status = UCS_OK;
 

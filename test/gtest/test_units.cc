@@ -4,9 +4,9 @@
 
 extern "C" {
 #include "ucs/arch/copy.h"
-#include "ucs/arch/handoff.h"
+#include "ucs/arch/store_tuner.h"
 }
-#include "uct/sm/mm/ring.h"
+#include "uct/sm/mm/wire/ring.h"
 
 #include <gtest/gtest.h>
 
@@ -281,14 +281,14 @@ TEST(Copy, EachSideOfASwap)
     });
 }
 
-TEST(Handoff, CopiesExactlyAndTimesBothKindsOfStore)
+TEST(StoreTuner, CopiesExactlyAndTimesBothKindsOfStore)
 {
-    xns_handoff_t handoff = {};
+    xns_store_tuner_t tuner = {};
 
     check_copies([&](char *to, const char *from, size_t length) {
-        xns_handoff_copy(&handoff, to, from, length);
+        xns_store_tuner_copy(&tuner, to, from, length);
     });
-    for (const xns_handoff_class_t &sizes : handoff.classes) {
+    for (const xns_store_tuner_class_t &sizes : tuner.classes) {
         EXPECT_GT(sizes.ns_per_byte[false], 0);
         EXPECT_GT(sizes.ns_per_byte[true], 0);
     }
@@ -297,30 +297,30 @@ TEST(Handoff, CopiesExactlyAndTimesBothKindsOfStore)
 /* Nanoseconds a byte, of cached and of streaming stores */
 static const float NEAR[] = {0.03f, 0.05f}, FAR[] = {0.15f, 0.05f};
 
-static void time_copies(xns_handoff_class_t &handoff, const float costs[2])
+static void time_copies(xns_store_tuner_class_t &tuner, const float costs[2])
 {
     for (int i = 0; i < 32; ++i) {
-        xns_handoff_record(&handoff, i % 2, costs[i % 2]);
+        xns_store_tuner_record(&tuner, i % 2, costs[i % 2]);
     }
 }
 
-TEST(Handoff, FollowsTheCoresAsTheyMove)
+TEST(StoreTuner, FollowsTheCoresAsTheyMove)
 {
-    xns_handoff_class_t handoff = {};
+    xns_store_tuner_class_t tuner = {};
 
     for (const float *costs : {NEAR, FAR, NEAR, FAR}) {
-        time_copies(handoff, costs);
-        EXPECT_EQ(costs == FAR, handoff.streaming);
+        time_copies(tuner, costs);
+        EXPECT_EQ(costs == FAR, tuner.streaming);
     }
 }
 
-TEST(Handoff, IgnoresOneInterruptedCopy)
+TEST(StoreTuner, IgnoresOneInterruptedCopy)
 {
     for (const float *costs : {NEAR, FAR}) {
-        xns_handoff_class_t handoff = {};
+        xns_store_tuner_class_t tuner = {};
 
-        time_copies(handoff, costs);
-        xns_handoff_record(&handoff, handoff.streaming, 100);
-        EXPECT_EQ(costs == FAR, handoff.streaming);
+        time_copies(tuner, costs);
+        xns_store_tuner_record(&tuner, tuner.streaming, 100);
+        EXPECT_EQ(costs == FAR, tuner.streaming);
     }
 }

@@ -5,7 +5,7 @@
 #include "describe.h"
 
 #include "ucs/sys/creds.h"
-#include "ucs/sys/dir.h"
+#include "ucs/shm/dir.h"
 
 #include <inttypes.h>
 #include <linux/seccomp.h>

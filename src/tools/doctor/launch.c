@@ -12,7 +12,7 @@
 #include "tools/commands.h"
 #include "tools/install.h"
 #include "tools/run/runtimes/engine.h"
-#include "ucs/sys/file.h"
+#include "ucs/shm/file.h"
 
 #include <errno.h>
 #include <error.h>

@@ -7,7 +7,7 @@
 
 #include "tools/commands.h"
 #include "tools/output.h"
-#include "ucs/sys/dir.h"
+#include "ucs/shm/dir.h"
 
 #include <errno.h>
 #include <error.h>

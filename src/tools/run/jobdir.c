@@ -7,7 +7,7 @@
 #include "fail.h"
 #include "launcher.h"
 #include "mpi/roster.h"
-#include "ucs/sys/dir.h"
+#include "ucs/shm/dir.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -11,7 +11,7 @@
 #include "launcher.h"
 #include "mpi/roster.h"
 #include "tools/install.h"
-#include "ucs/sys/file.h"
+#include "ucs/shm/file.h"
 
 #include <errno.h>
 #include <inttypes.h>

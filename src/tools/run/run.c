@@ -14,7 +14,7 @@
 #include "supervisor.h"
 #include "tools/commands.h"
 #include "tools/quote.h"
-#include "ucs/sys/dir.h"
+#include "ucs/shm/dir.h"
 #include "ucs/sys/switches.h"
 
 #include <argp.h>

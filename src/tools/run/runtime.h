@@ -13,7 +13,7 @@
 #ifndef XNS_RUNTIME_H_
 #define XNS_RUNTIME_H_
 
-#include "ucs/sys/dir.h"
+#include "ucs/shm/dir.h"
 
 #include <glib.h>
 #include <stdbool.h>

@@ -6,8 +6,8 @@ libxns_arch_la_SOURCES = \
 	src/ucs/arch/copy_generic.c \
 	src/ucs/arch/copy_swap.h \
 	src/ucs/arch/cpu.h \
-	src/ucs/arch/handoff.c \
-	src/ucs/arch/handoff.h
+	src/ucs/arch/store_tuner.c \
+	src/ucs/arch/store_tuner.h
 
 if HOST_X86_64
 libxns_arch_la_SOURCES += src/ucs/arch/copy_avx2.c src/ucs/arch/copy_sse2.c

@@ -3,12 +3,12 @@
 noinst_LTLIBRARIES += libxns_core.la
 libxns_core_la_SOURCES = \
 	src/ucs/sys/compat.h \
-	src/ucs/sys/dir.c \
-	src/ucs/sys/dir.h \
 	src/ucs/sys/error.c \
 	src/ucs/sys/error.h \
-	src/ucs/sys/file.c \
-	src/ucs/sys/file.h \
+	src/ucs/sys/fork.c \
+	src/ucs/sys/fork.h \
+	src/ucs/sys/fs.c \
+	src/ucs/sys/fs.h \
 	src/ucs/sys/identity.c \
 	src/ucs/sys/identity.h \
 	src/ucs/sys/list.h \
@@ -35,9 +35,9 @@ libxns_access_la_SOURCES = \
 	src/ucs/sys/process.h \
 	src/ucs/sys/take.c
 
-# Not all of libxns_core.la: file.c would bring its fork handlers.
+# Not all of libxns_core.la: that would bring its fork handlers.
 lib_LTLIBRARIES += libxns.la
-libxns_la_SOURCES = src/ucs/sys/dir.c src/ucs/sys/error.c src/ucs/sys/identity.c
+libxns_la_SOURCES = src/ucs/sys/error.c src/ucs/sys/fs.c src/ucs/sys/identity.c
 libxns_la_LIBADD  = libxns_access.la
 libxns_la_LDFLAGS = -version-info 0:0:0 -no-undefined \
                     -Wl,--version-script=$(srcdir)/src/ucs/sys/libxns.map

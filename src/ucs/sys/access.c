@@ -5,7 +5,7 @@
 
 #include "access.h"
 #include "creds.h"
-#include "dir.h"
+#include "fs.h"
 
 #include <linux/capability.h>
 #include <linux/seccomp.h>

@@ -5,15 +5,19 @@
 
 #include "notice.h"
 
-#include "file.h"
+#include "fork.h"
+
+#include <stddef.h>
 
 static bool (*xns_notice_arbiter)(void);
 
 bool xns_notice_is_due(void)
 {
-    static unsigned told;
+    static unsigned told_in;
+    unsigned generation = xns_fork_generation();
 
-    return xns_once_per_process(&told) &&
+    return (__atomic_exchange_n(&told_in, generation, __ATOMIC_RELAXED) !=
+            generation) &&
            ((xns_notice_arbiter == NULL) || xns_notice_arbiter());
 }
 

@@ -7,7 +7,7 @@
 
 #include "access.h"
 #include "creds.h"
-#include "dir.h"
+#include "fs.h"
 #include "proc.h"
 
 #include <endian.h>
@@ -23,6 +23,7 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/statvfs.h>
+#include <sys/vfs.h>
 
 /* Returns @a absent if the kernel has no such setting, or else @a unread. */
 static uint64_t xns_read_sysctl(const char *path, uint64_t absent,
@@ -247,28 +248,23 @@ static xns_answer_t xns_may_reach_dir(const xns_proc_t *proc,
 
 static bool xns_take_dir_attributes(int fd, xns_dir_view_t *view)
 {
-    char path[64];
-    struct statvfs fs;
+    struct statfs fs;
     struct stat st;
-    xns_dir_t dir;
 
-    snprintf(path, sizeof(path), "/proc/thread-self/fd/%d", fd);
-    if ((xns_fstat(fd, &st) < 0) || (fstatvfs(fd, &fs) < 0) ||
-        (xns_dir_open(path, &dir, NULL) < 0)) {
+    if ((xns_fstat(fd, &st) < 0) || (fstatfs(fd, &fs) < 0)) {
         return false;
     }
 
-    view->device         = dir.device;
-    view->inode          = dir.inode;
-    view->fs_kind        = dir.fs_kind;
+    view->device         = st.st_dev;
+    view->inode          = st.st_ino;
+    view->fs_kind        = xns_fs_kind(fs.f_type);
     view->owner[XNS_UID] = st.st_uid;
     view->owner[XNS_GID] = st.st_gid;
     view->mode           = st.st_mode & ALLPERMS;
-    view->read_only      = (fs.f_flag & ST_RDONLY) != 0;
+    view->read_only      = (fs.f_flags & ST_RDONLY) != 0;
 
     /* A file system with no limit counts no blocks. */
     view->free_bytes = fs.f_blocks ? fs.f_bavail * fs.f_frsize : INT64_MAX;
-    xns_dir_close(&dir);
     return true;
 }
 

@@ -11,25 +11,25 @@ void age_link(uct_ep_h ep, uct_iface_h target, uint32_t count)
 {
     uct_xns_peer_t *peer           = ((uct_xns_ep_t *)ep)->peer;
     uct_xns_responder_t *responder = &((uct_xns_iface_t *)target)->rx.responder;
-    uct_xns_bulk_t *bulk           = &peer->bulk;
+    uct_xns_initiator_t *initiator = &peer->initiator;
 
-    bulk->head = bulk->posting = bulk->tail = count;
-    bulk->posted = bulk->answered              = count;
-    responder->clients[peer->conn.slot].served = count;
-    peer->conn.ring.link->ring_ctl.answered    = count;
+    initiator->head = initiator->posting = initiator->tail = count;
+    initiator->posted = initiator->answered  = count;
+    responder->clients[peer->tx.slot].served = count;
+    peer->tx.ring.link->ring_ctl.answered    = count;
 }
 
 void prefer_streaming(uct_ep_h ep, uct_iface_h target)
 {
     uct_xns_responder_t *responder = &((uct_xns_iface_t *)target)->rx.responder;
-    unsigned slot                  = ((uct_xns_ep_t *)ep)->peer->conn.slot;
+    unsigned slot                  = ((uct_xns_ep_t *)ep)->peer->tx.slot;
 
-    for (int i = 0; i < XNS_HANDOFF_CLASSES; ++i) {
-        xns_handoff_class_t *sizes =
-                &responder->clients[slot].handoff.classes[i];
+    for (int i = 0; i < XNS_STORE_TUNER_CLASSES; ++i) {
+        xns_store_tuner_class_t *sizes =
+                &responder->clients[slot].store_tuner.classes[i];
 
         /* A cost is believed to rise only by degrees. */
-        xns_handoff_record(sizes, false, 1);
-        xns_handoff_record(sizes, true, FLT_MIN);
+        xns_store_tuner_record(sizes, false, 1);
+        xns_store_tuner_record(sizes, true, FLT_MIN);
     }
 }

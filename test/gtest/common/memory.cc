@@ -177,9 +177,9 @@ Segment::Segment(const Address &owner)
 {
     int fd = MUST_SYS(open(file_of(owner).c_str(), O_RDWR));
 
-    m_segment = static_cast<uct_xns_segment_t *>(
-            mmap(nullptr, sizeof(*m_segment), PROT_READ | PROT_WRITE,
-                 MAP_SHARED, fd, 0));
+    m_segment = static_cast<uct_xns_shm_t *>(mmap(nullptr, sizeof(*m_segment),
+                                                  PROT_READ | PROT_WRITE,
+                                                  MAP_SHARED, fd, 0));
     close(fd);
     MUST_SYS(reinterpret_cast<long>(m_segment));
 }

@@ -116,7 +116,7 @@ public:
     std::string methods_from(const Address &sender) const;
 
 private:
-    uct_xns_segment_t *m_segment;
+    uct_xns_shm_t *m_segment;
 };
 
 #endif

@@ -6,7 +6,7 @@
 #define TEST_NODE_H_
 
 #include "base.h"
-#include "uct/sm/mm/wire.h"
+#include "uct/sm/mm/wire/wire.h"
 
 #include <map>
 

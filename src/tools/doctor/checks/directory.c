@@ -6,8 +6,8 @@
 
 #include "tools/doctor/flags.h"
 
-#include "ucs/sys/dir.h"
-#include "uct/sm/mm/wire.h"
+#include "ucs/shm/dir.h"
+#include "uct/sm/mm/wire/wire.h"
 
 #include <errno.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 
 #include "probe.h"
 
-#include "ucs/sys/file.h"
+#include "ucs/shm/file.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -2,5 +2,5 @@
 libuct_xns_impl_la_SOURCES += \
 	src/uct/sm/cma/cma.c \
 	src/uct/sm/cma/cma.h \
-	src/uct/sm/cma/contest.c \
-	src/uct/sm/cma/contest.h
+	src/uct/sm/cma/tuner.c \
+	src/uct/sm/cma/tuner.h

@@ -1,4 +1,9 @@
 # SPDX-License-Identifier: BSD-3-Clause
+include src/uct/sm/mm/wire/Makefile.am
+include src/uct/sm/mm/mem/Makefile.am
+include src/uct/sm/mm/link/Makefile.am
+include src/uct/sm/mm/rma/Makefile.am
+
 libuct_xns_impl_la_SOURCES += \
 	src/uct/sm/mm/address.c \
 	src/uct/sm/mm/address.h \
@@ -6,54 +11,20 @@ libuct_xns_impl_la_SOURCES += \
 	src/uct/sm/mm/am.h \
 	src/uct/sm/mm/amo.c \
 	src/uct/sm/mm/amo.h \
-	src/uct/sm/mm/atomic.h \
-	src/uct/sm/mm/attach.c \
-	src/uct/sm/mm/attach.h \
-	src/uct/sm/mm/bell.h \
-	src/uct/sm/mm/bulk.c \
-	src/uct/sm/mm/bulk.h \
-	src/uct/sm/mm/conn.c \
-	src/uct/sm/mm/conn.h \
-	src/uct/sm/mm/cq.c \
-	src/uct/sm/mm/cq.h \
 	src/uct/sm/mm/ep.c \
 	src/uct/sm/mm/ep.h \
-	src/uct/sm/mm/home.c \
-	src/uct/sm/mm/home.h \
 	src/uct/sm/mm/iface.h \
-	src/uct/sm/mm/inlink.c \
-	src/uct/sm/mm/inlink.h \
-	src/uct/sm/mm/lock.c \
-	src/uct/sm/mm/lock.h \
-	src/uct/sm/mm/md.c \
-	src/uct/sm/mm/md.h \
-	src/uct/sm/mm/memory.c \
-	src/uct/sm/mm/memory.h \
 	src/uct/sm/mm/peer.c \
 	src/uct/sm/mm/peer.h \
-	src/uct/sm/mm/pool.c \
-	src/uct/sm/mm/pool.h \
 	src/uct/sm/mm/progress.c \
 	src/uct/sm/mm/progress.h \
-	src/uct/sm/mm/region.c \
-	src/uct/sm/mm/region.h \
 	src/uct/sm/mm/responder.c \
 	src/uct/sm/mm/responder.h \
-	src/uct/sm/mm/ring.h \
-	src/uct/sm/mm/rkey.c \
-	src/uct/sm/mm/rkey.h \
 	src/uct/sm/mm/rma.c \
 	src/uct/sm/mm/rma.h \
 	src/uct/sm/mm/rx.c \
 	src/uct/sm/mm/rx.h \
-	src/uct/sm/mm/serve.c \
-	src/uct/sm/mm/serve.h \
-	src/uct/sm/mm/settings.c \
-	src/uct/sm/mm/settings.h \
-	src/uct/sm/mm/shuttle.c \
-	src/uct/sm/mm/shuttle.h \
 	src/uct/sm/mm/transport.c \
 	src/uct/sm/mm/transport.h \
-	src/uct/sm/mm/wire.h \
 	src/uct/sm/mm/zcopy.c \
 	src/uct/sm/mm/zcopy.h

@@ -21,7 +21,7 @@ ucs_status_t uct_xns_iface_get_device_address(uct_iface_h tl_iface,
 {
     const uct_xns_iface_t *iface = (uct_xns_iface_t *)tl_iface;
 
-    memcpy(addr, iface->home.owner.boot_id, sizeof(uct_xns_device_addr_t));
+    memcpy(addr, iface->segment.owner.boot_id, sizeof(uct_xns_device_addr_t));
     return UCS_OK;
 }
 
@@ -32,8 +32,8 @@ ucs_status_t uct_xns_iface_get_address(uct_iface_h tl_iface,
 
     *(uct_xns_iface_addr_t *)addr = (uct_xns_iface_addr_t){
             .version  = UCT_XNS_WIRE_VERSION,
-            .id       = iface->started ? iface->home.id : 0,
-            .dir_hash = uct_xns_dir_hash(&iface->home.dir)};
+            .id       = iface->started ? iface->segment.id : 0,
+            .dir_hash = uct_xns_dir_hash(&iface->segment.dir)};
     return UCS_OK;
 }
 
@@ -43,20 +43,20 @@ int uct_xns_iface_connect(uct_xns_iface_t *iface,
                           ucs_list_link_t *ep_link, uct_xns_peer_t **peer_p,
                           xns_error_t *reason)
 {
-    const uct_xns_home_t *home = &iface->home;
+    const uct_xns_segment_t *segment = &iface->segment;
     int ret;
 
     if ((device_addr == NULL) || (iface_addr == NULL)) {
         return xns_error_set(reason, EREMOTE, "its address is incomplete");
     }
 
-    if (!iface->started || xns_file_is_inherited(&home->file)) {
+    if (!iface->started || xns_file_is_inherited(&segment->file)) {
         return xns_error_set(reason, ESHUTDOWN,
                              "this interface has not started in this process");
     }
 
-    if (memcmp(device_addr->boot_id, home->owner.boot_id, XNS_BOOT_ID_SIZE) !=
-        0) {
+    if (memcmp(device_addr->boot_id, segment->owner.boot_id,
+               XNS_BOOT_ID_SIZE) != 0) {
         return xns_error_set(reason, EREMOTE, "it has another boot id");
     }
 
@@ -77,17 +77,17 @@ int uct_xns_iface_connect(uct_xns_iface_t *iface,
         return ret;
     }
 
-    if (iface_addr->dir_hash == uct_xns_dir_hash(&home->dir)) {
+    if (iface_addr->dir_hash == uct_xns_dir_hash(&segment->dir)) {
         return xns_error_set(
                 reason, ESRCH,
                 "it has exited, or its files were removed from '%s'",
-                home->dir.path);
+                segment->dir.path);
     }
 
     return xns_error_set(
             reason, ENOENT,
             "it uses another directory than our '%s' (UCX_XNS_DIR)",
-            home->dir.path);
+            segment->dir.path);
 }
 
 bool uct_xns_iface_is_reachable(uct_iface_h tl_iface,

@@ -26,7 +26,7 @@
  * Where a message starts in its first page. After UCP's 8-byte tag the payload
  * is aligned, and not just below a page-aligned or a malloc() buffer modulo
  * 4 KB, where the receiver's memcpy() would run at a tenth of its speed. A
- * wider berth is faster still, but would cost the longest message a fifth page.
+ * wider gap is faster still, but would cost the longest message a fifth page.
  */
 #define UCT_XNS_AM_SKEW      120
 #define UCT_XNS_AM_WARM_SKEW 504
@@ -75,20 +75,20 @@ typedef struct {
 static inline bool uct_xns_am_reserve(uct_xns_ep_t *ep, size_t length,
                                       uct_xns_am_room_t *room)
 {
-    uct_xns_pool_t *pool = &uct_xns_ep_iface(ep)->peers.pool;
-    uct_xns_conn_t *conn = &ep->peer->conn;
-    size_t skew          = (length <= UCT_XNS_AM_WARM) ? UCT_XNS_AM_WARM_SKEW
-                                                       : UCT_XNS_AM_SKEW;
-    size_t size          = skew + length;
+    uct_xns_pool_t *pool  = &uct_xns_ep_iface(ep)->peers.pool;
+    uct_xns_tx_link_t *tx = &ep->peer->tx;
+    size_t skew           = (length <= UCT_XNS_AM_WARM) ? UCT_XNS_AM_WARM_SKEW
+                                                        : UCT_XNS_AM_SKEW;
+    size_t size           = skew + length;
 
     room->in_pool = NULL;
-    if ((length > UCT_XNS_AM_SHORT) && uct_xns_conn_may_use_pool(conn) &&
+    if ((length > UCT_XNS_AM_SHORT) && uct_xns_tx_link_may_use_pool(tx) &&
         (uct_xns_pool_seek(pool, size, size) > 0)) {
         room->in_pool = (char *)pool->base + uct_xns_pool_offset(pool) + skew;
         length        = UCT_XNS_AM_POOLED;
     }
 
-    room->in_ring = uct_xns_ring_reserve(&conn->ring, length);
+    room->in_ring = uct_xns_ring_reserve(&tx->ring, length);
     if (xns_unlikely(room->in_ring == NULL)) {
         ep->peer->awaited_length = xns_max(length, UCT_XNS_AM_RESUME);
     }
@@ -102,7 +102,7 @@ uct_xns_am_publish(uct_xns_ep_t *ep, uint16_t id, size_t length)
     uct_xns_iface_t *iface = uct_xns_ep_iface(ep);
     uct_xns_peer_t *peer   = ep->peer;
 
-    uct_xns_ring_publish(&peer->conn.ring, id, length);
+    uct_xns_ring_publish(&peer->tx.ring, id, length);
     uct_xns_peer_notify(&iface->peers, peer);
 
     /* Of a pooled message, only the first line is ever written. */
@@ -113,9 +113,9 @@ uct_xns_am_publish(uct_xns_ep_t *ep, uint16_t id, size_t length)
     /* Sends with no progress between are a stream, in which the store buffer
      * would fill behind each miss. A lone one leaves the reader its lines. */
     if (peer->sent_at == iface->tick_in) {
-        uct_xns_ring_prefetch(&peer->conn.ring, UCT_XNS_AM_AHEAD, length);
+        uct_xns_ring_prefetch(&peer->tx.ring, UCT_XNS_AM_AHEAD, length);
     } else {
-        uct_xns_inbox_note_send(&iface->rx.inbox, &peer->conn.ring, length);
+        uct_xns_inbox_note_send(&iface->rx.inbox, &peer->tx.ring, length);
     }
     peer->sent_at = iface->tick_in;
 }
@@ -130,7 +130,7 @@ static void uct_xns_am_publish_pooled(uct_xns_ep_t *ep, uint8_t id,
 
     *(uct_xns_pooled_t *)room->in_ring =
             (uct_xns_pooled_t){.offset = offset, .length = length, .am_id = id};
-    uct_xns_pool_lend(pool, size, &ep->peer->conn.ring);
+    uct_xns_pool_lend(pool, size, &ep->peer->tx.ring);
     uct_xns_am_publish(ep, UCT_XNS_RECORD_POOLED,
                        (uct_xns_pool_pages(size) * UCT_XNS_AM_WEIGHT) -
                                sizeof(uct_xns_record_t));
@@ -145,7 +145,7 @@ static void uct_xns_am_copy(uct_xns_peer_t *peer, void *dst, const void *src,
     if (length <= UCT_XNS_AM_WARM) {
         xns_copy(dst, src, length);
     } else {
-        xns_handoff_copy(&peer->handoff, dst, src, length);
+        xns_store_tuner_copy(&peer->store_tuner, dst, src, length);
     }
 }
 
@@ -223,7 +223,7 @@ ucs_status_t uct_xns_ep_am_short(uct_ep_h tl_ep, uint8_t id, uint64_t header,
 
     if (xns_unlikely((ep->flags & UCT_XNS_EP_HELD) || (id >= UCT_AM_ID_MAX) ||
                      (total > UCT_XNS_AM_SHORT) ||
-                     ((data = uct_xns_ring_reserve(&ep->peer->conn.ring,
+                     ((data = uct_xns_ring_reserve(&ep->peer->tx.ring,
                                                    total)) == NULL))) {
         return uct_xns_am_short_slow(tl_ep, id, header, payload, length);
     }
@@ -243,12 +243,12 @@ static size_t uct_xns_am_pack_pooled(uct_xns_ep_t *ep, uint8_t id,
             __attribute__((aligned(UCT_XNS_LINE)));
     uct_xns_peer_t *peer = ep->peer;
     size_t guess         = xns_max(peer->packed[0], peer->packed[1]);
-    bool direct =
-            (guess <= UCT_XNS_AM_WARM)
-                    ? (guess > UCT_XNS_AM_SHORT)
-                    : xns_handoff_may_bypass(&peer->handoff, guess, false);
-    char *packed  = direct ? room->in_pool : &aside[UCT_XNS_AM_SKEW];
-    size_t length = pack(packed, arg);
+    bool direct          = (guess <= UCT_XNS_AM_WARM)
+                                   ? (guess > UCT_XNS_AM_SHORT)
+                                   : xns_store_tuner_may_bypass(&peer->store_tuner,
+                                                                guess, false);
+    char *packed         = direct ? room->in_pool : &aside[UCT_XNS_AM_SKEW];
+    size_t length        = pack(packed, arg);
 
     /* A long message may end in a short fragment, and the next start long. */
     peer->packed[1] = peer->packed[0];

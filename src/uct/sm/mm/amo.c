@@ -4,7 +4,7 @@
 #include "ucs/sys/compat.h"
 
 #include "amo.h"
-#include "atomic.h"
+#include "rma/atomic.h"
 #include "zcopy.h"
 
 typedef struct {
@@ -62,7 +62,7 @@ uct_xns_amo_slow(uct_xns_ep_t *ep, uct_xns_amo_t amo, uint64_t address,
     op->request.atomic_op      = amo.op;
     op->request.atomic.value   = amo.value;
     op->request.atomic.compare = amo.compare;
-    uct_xns_bulk_submit(&ep->peer->bulk);
+    uct_xns_initiator_submit(&ep->peer->initiator);
     return (amo.result != NULL) ? UCS_INPROGRESS : UCS_OK;
 }
 

@@ -66,7 +66,8 @@ void uct_xns_ep_destroy(uct_ep_h tl_ep)
     ep->flags |= UCT_XNS_EP_FAILED;
     ep->issuer.status = UCS_ERR_CANCELED;
 
-    uct_xns_bulk_cancel(&ep->peer->bulk, &ep->issuer, UCS_ERR_CANCELED);
+    uct_xns_initiator_cancel(&ep->peer->initiator, &ep->issuer,
+                             UCS_ERR_CANCELED);
     uct_xns_ep_pending_purge(tl_ep, NULL, NULL);
     if (ep->peer->dispatching == ep) {
         ep->peer->dispatching = NULL;
@@ -105,7 +106,7 @@ ucs_status_t uct_xns_ep_check(uct_ep_h tl_ep, unsigned flags,
 ucs_status_t uct_xns_ep_starve(uct_xns_ep_t *ep, uct_xns_need_t need)
 {
     /* In a forked child, nothing will ever drain. */
-    if (xns_file_is_inherited(&ep->peer->conn.fifo)) {
+    if (xns_file_is_inherited(&ep->peer->tx.fifo)) {
         return UCS_ERR_CONNECTION_RESET;
     }
 
@@ -141,16 +142,15 @@ static bool uct_xns_ep_is_ready(uct_xns_ep_t *ep)
 
     if (((ep->flags & UCT_XNS_EP_FENCED) && (ep->issuer.outstanding > 0)) ||
         ((ep->need == UCT_XNS_NEEDS_QUIET) &&
-         !uct_xns_bulk_is_quiet(&ep->peer->bulk))) {
+         !uct_xns_initiator_is_quiet(&ep->peer->initiator))) {
         return false;
     }
 
     if (ep->need != UCT_XNS_NEEDS_RING) {
-        return uct_xns_bulk_has_room(&ep->peer->bulk);
+        return uct_xns_initiator_has_room(&ep->peer->initiator);
     }
 
-    if (!uct_xns_ring_has_room(&ep->peer->conn.ring,
-                               ep->peer->awaited_length)) {
+    if (!uct_xns_ring_has_room(&ep->peer->tx.ring, ep->peer->awaited_length)) {
         ep->peer->ring_full = true;
         return false;
     }
@@ -266,8 +266,9 @@ ucs_status_t uct_xns_ep_flush(uct_ep_h tl_ep, unsigned flags,
     ucs_status_t status;
 
     if ((flags & UCT_FLUSH_FLAG_CANCEL) ||
-        xns_file_is_inherited(&ep->peer->conn.fifo)) {
-        uct_xns_bulk_cancel(&ep->peer->bulk, &ep->issuer, UCS_ERR_CANCELED);
+        xns_file_is_inherited(&ep->peer->tx.fifo)) {
+        uct_xns_initiator_cancel(&ep->peer->initiator, &ep->issuer,
+                                 UCS_ERR_CANCELED);
         return UCS_OK;
     }
 
@@ -287,17 +288,17 @@ ucs_status_t uct_xns_ep_flush(uct_ep_h tl_ep, unsigned flags,
         return UCS_INPROGRESS;
     }
 
-    if (!uct_xns_bulk_has_room(&ep->peer->bulk)) {
+    if (!uct_xns_initiator_has_room(&ep->peer->initiator)) {
         return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_QUEUE);
     }
 
     /* In the pipeline, it could wait behind an offer that was withdrawn. */
-    if (ep->peer->bulk.outstanding == 0) {
+    if (ep->peer->initiator.outstanding == 0) {
         xns_full_fence();
         uct_xns_ep_defer(ep, comp);
     } else {
         uct_xns_ep_new_op(ep, comp)->posted = true;
-        uct_xns_bulk_push(&ep->peer->bulk);
+        uct_xns_initiator_push(&ep->peer->initiator);
     }
 
     return UCS_INPROGRESS;
@@ -365,7 +366,7 @@ static void uct_xns_ep_fail(uct_xns_iface_t *iface, uct_xns_ep_t *ep)
 
     /* A completion may destroy the endpoint, which clears this. */
     peer->dispatching = ep;
-    uct_xns_bulk_cancel(&peer->bulk, &ep->issuer, status);
+    uct_xns_initiator_cancel(&peer->initiator, &ep->issuer, status);
     if (peer->dispatching != ep) {
         return;
     }
@@ -398,14 +399,14 @@ static unsigned uct_xns_eps_report_failures(uct_xns_iface_t *iface,
         count = uct_xns_rx_drain(&iface->rx, peer->id);
     }
 
-    peer->bulk.has_failure = false;
+    peer->initiator.has_failure = false;
     for (; (ep = uct_xns_eps_next_failed(iface, peer)) != NULL; ++count) {
         uct_xns_ep_fail(iface, ep);
     }
 
     if (peer->status != UCS_OK) {
         peer->ring_full = false;
-        uct_xns_bulk_abandon(&peer->bulk);
+        uct_xns_initiator_abandon(&peer->initiator);
     }
 
     return count;
@@ -416,7 +417,7 @@ unsigned uct_xns_eps_progress(uct_xns_iface_t *iface, uct_xns_peer_t *peer)
     unsigned count = uct_xns_peer_progress(peer);
     uct_xns_ep_t *ep;
 
-    if (xns_unlikely((peer->status != UCS_OK) || peer->bulk.has_failure)) {
+    if (xns_unlikely((peer->status != UCS_OK) || peer->initiator.has_failure)) {
         count += uct_xns_eps_report_failures(iface, peer);
     }
 
@@ -429,7 +430,7 @@ unsigned uct_xns_eps_progress(uct_xns_iface_t *iface, uct_xns_peer_t *peer)
 
     /* After a callback, look once more: it may have checked an endpoint. */
     peer->busy = (count > 0) || peer->ring_full ||
-                 !uct_xns_bulk_is_idle(&peer->bulk) ||
+                 !uct_xns_initiator_is_idle(&peer->initiator) ||
                  !ucs_list_is_empty(&peer->waiting);
     return count;
 }

@@ -85,9 +85,9 @@ static inline uct_xns_iface_t *uct_xns_ep_iface(const uct_xns_ep_t *ep)
 static inline uct_xns_op_t *uct_xns_ep_new_op(uct_xns_ep_t *ep,
                                               uct_completion_t *comp)
 {
-    uct_xns_op_t *op = uct_xns_bulk_next(&ep->peer->bulk);
+    uct_xns_op_t *op = uct_xns_initiator_next(&ep->peer->initiator);
 
-    if (!uct_xns_bulk_has_room(&ep->peer->bulk)) {
+    if (!uct_xns_initiator_has_room(&ep->peer->initiator)) {
         return NULL;
     }
 
@@ -100,7 +100,7 @@ static inline uct_xns_op_t *uct_xns_ep_new_op(uct_xns_ep_t *ep,
 static inline void uct_xns_ep_defer(uct_xns_ep_t *ep, uct_completion_t *comp)
 {
     uct_xns_peer_set_busy(&uct_xns_ep_iface(ep)->peers, ep->peer);
-    uct_xns_cq_push(&ep->peer->bulk.cq, &ep->issuer, comp);
+    uct_xns_cq_push(&ep->peer->initiator.cq, &ep->issuer, comp);
 }
 
 #endif

@@ -16,7 +16,7 @@ typedef struct {
     unsigned waits_to_skip; /* For a reply, before a sleep */
     unsigned skipped;
     uct_xns_peers_t peers;
-    uct_xns_home_t home;
+    uct_xns_segment_t segment;
     uct_xns_rx_t rx;
     ucs_list_link_t list; /* Of those that have started */
 } uct_xns_iface_t;

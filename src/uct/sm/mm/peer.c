@@ -3,7 +3,7 @@
 #include "config.h"
 #include "ucs/sys/compat.h"
 
-#include "lock.h"
+#include "mem/lock.h"
 #include "peer.h"
 
 #include <errno.h>
@@ -15,14 +15,14 @@
  * kick its thread and see whether it lives; and again at each interval. Time
  * alone is no sign: with more ranks than cores, the target is about to run.
  */
-#define UCT_XNS_NUDGE_POLLS 1024
-#define UCT_XNS_NUDGE_NS    3000000
+#define UCT_XNS_CHECK_POLLS 1024
+#define UCT_XNS_CHECK_NS    3000000
 
-void uct_xns_peers_init(uct_xns_peers_t *peers, uct_xns_home_t *home)
+void uct_xns_peers_init(uct_xns_peers_t *peers, uct_xns_segment_t *segment)
 {
-    *peers = (uct_xns_peers_t){.home      = home,
+    *peers = (uct_xns_peers_t){.segment   = segment,
                                .lock      = PTHREAD_MUTEX_INITIALIZER,
-                               .pool.base = home->segment->pool};
+                               .pool.base = segment->shm->pool};
     ucs_list_head_init(&peers->busy);
     ucs_list_head_init(&peers->all);
 }
@@ -31,11 +31,11 @@ static void uct_xns_peer_free(uct_xns_peer_t *peer)
 {
     ucs_list_del(&peer->list);
     if (!peer->is_stranger) {
-        uct_xns_bulk_abandon(&peer->bulk);
-        uct_xns_pool_recall(peer->bulk.pool, &peer->conn.ring);
+        uct_xns_initiator_abandon(&peer->initiator);
+        uct_xns_pool_recall(peer->initiator.pool, &peer->tx.ring);
     }
 
-    uct_xns_conn_close(&peer->conn);
+    uct_xns_tx_link_close(&peer->tx);
     free(peer);
 }
 
@@ -69,21 +69,21 @@ static int uct_xns_peer_new(uct_xns_peers_t *peers, uint64_t id,
         return -ENOMEM;
     }
 
-    memset(peer, 0, offsetof(uct_xns_peer_t, bulk));
-    ret = uct_xns_conn_open(&peer->conn, peers->home, id, error);
+    memset(peer, 0, offsetof(uct_xns_peer_t, initiator));
+    ret = uct_xns_tx_link_open(&peer->tx, peers->segment, id, error);
     if (ret < 0) {
         free(peer);
         return ret;
     }
 
-    owner = &peer->conn.owner;
-    if (uct_xns_may_use_cma(&peers->home->owner, owner)) {
+    owner = &peer->tx.owner;
+    if (uct_xns_may_use_cma(&peers->segment->owner, owner)) {
         uct_cma_connect(&peer->cma, owner->pid, owner->probe_address, id);
     }
 
     peer->id          = id;
     peer->is_stranger = true;
-    uct_xns_bulk_init(&peer->bulk, &peer->conn, &peers->pool);
+    uct_xns_initiator_init(&peer->initiator, &peer->tx, &peers->pool);
     ucs_list_head_init(&peer->eps);
     ucs_list_head_init(&peer->waiting);
     ucs_list_add_tail(&peers->all, &peer->list);
@@ -117,7 +117,7 @@ int uct_xns_peers_connect(uct_xns_peers_t *peers, uint64_t id,
     if (peer == NULL) {
         ret = uct_xns_peer_new(peers, id, &peer, error);
     } else if ((xns_load(&peer->status) != UCS_OK) ||
-               !uct_xns_conn_is_alive(&peer->conn)) {
+               !uct_xns_tx_link_is_alive(&peer->tx)) {
         ret = xns_error_set(error, ESRCH, "it has exited or failed");
     }
 
@@ -167,11 +167,12 @@ static void uct_xns_peers_free_dead(uct_xns_peers_t *peers, unsigned count,
         }
 
         if (ucs_list_is_empty(&peer->eps) && !peer->busy &&
-            !uct_xns_conn_is_alive(&peer->conn)) {
+            !uct_xns_tx_link_is_alive(&peer->tx)) {
             uct_xns_peer_free(peer);
         } else {
-            if (!peer->is_stranger && uct_xns_bulk_is_idle(&peer->bulk)) {
-                uct_xns_shuttles_recall(&peer->bulk.shuttles);
+            if (!peer->is_stranger &&
+                uct_xns_initiator_is_idle(&peer->initiator)) {
+                uct_xns_shuttles_recall(&peer->initiator.shuttles);
             }
             ucs_list_del(&peer->list);
             ucs_list_add_tail(&kept, &peer->list);
@@ -211,19 +212,19 @@ void uct_xns_peers_settle(uct_xns_peers_t *peers)
     while ((peer = peers->unsettled) != NULL) {
         peers->unsettled = peer->next_unsettled;
         peer->unsettled  = false;
-        uct_xns_conn_settle(&peer->conn);
+        uct_xns_tx_link_settle(&peer->tx);
     }
 }
 
-uct_xns_bulk_t *uct_xns_peers_inflow(uct_xns_peers_t *peers, uint64_t id)
+uct_xns_initiator_t *uct_xns_peers_inflow(uct_xns_peers_t *peers, uint64_t id)
 {
     uct_xns_peer_t *peer;
 
     ucs_list_for_each (peer, &peers->busy, busy_list) {
         if (peer->id == id) {
-            return (!uct_xns_bulk_is_quiet(&peer->bulk) &&
-                    uct_xns_bulk_is_getting(&peer->bulk))
-                           ? &peer->bulk
+            return (!uct_xns_initiator_is_quiet(&peer->initiator) &&
+                    uct_xns_initiator_is_getting(&peer->initiator))
+                           ? &peer->initiator
                            : NULL;
         }
     }
@@ -233,13 +234,13 @@ uct_xns_bulk_t *uct_xns_peers_inflow(uct_xns_peers_t *peers, uint64_t id)
 
 static ucs_status_t uct_xns_peer_health(uct_xns_peer_t *peer)
 {
-    if (uct_xns_ring_is_broken(&peer->conn.ring) ||
-        uct_xns_bulk_is_broken(&peer->bulk)) {
+    if (uct_xns_ring_is_broken(&peer->tx.ring) ||
+        uct_xns_initiator_is_broken(&peer->initiator)) {
         return UCS_ERR_CONNECTION_RESET;
     }
 
-    return uct_xns_conn_is_alive(&peer->conn) ? UCS_OK
-                                              : UCS_ERR_ENDPOINT_TIMEOUT;
+    return uct_xns_tx_link_is_alive(&peer->tx) ? UCS_OK
+                                               : UCS_ERR_ENDPOINT_TIMEOUT;
 }
 
 void uct_xns_peer_check(uct_xns_peer_t *peer)
@@ -251,7 +252,7 @@ void uct_xns_peer_check(uct_xns_peer_t *peer)
 
 static bool uct_xns_peer_has_unread(uct_xns_peer_t *peer)
 {
-    return !uct_xns_ring_was_read(&peer->conn.ring, peer->conn.ring.head - 1);
+    return !uct_xns_ring_was_read(&peer->tx.ring, peer->tx.ring.head - 1);
 }
 
 /* UCP's keepalive is a message, which it expects to fail. A peer that has read
@@ -278,12 +279,12 @@ static unsigned uct_xns_peer_move(uct_xns_peer_t *peer)
 {
     unsigned count = 0;
 
-    if (!uct_xns_bulk_is_idle(&peer->bulk)) {
-        count = uct_xns_bulk_progress(&peer->bulk);
+    if (!uct_xns_initiator_is_idle(&peer->initiator)) {
+        count = uct_xns_initiator_progress(&peer->initiator);
     }
 
     if (peer->ring_full &&
-        uct_xns_ring_has_room(&peer->conn.ring, peer->awaited_length)) {
+        uct_xns_ring_has_room(&peer->tx.ring, peer->awaited_length)) {
         peer->ring_full = false;
         ++count;
     }
@@ -293,8 +294,8 @@ static unsigned uct_xns_peer_move(uct_xns_peer_t *peer)
 
 static bool uct_xns_peer_is_awaited(const uct_xns_peer_t *peer)
 {
-    return peer->ring_full || !uct_xns_bulk_is_quiet(&peer->bulk) ||
-           !uct_xns_bulk_has_room(&peer->bulk);
+    return peer->ring_full || !uct_xns_initiator_is_quiet(&peer->initiator) ||
+           !uct_xns_initiator_has_room(&peer->initiator);
 }
 
 static unsigned uct_xns_peer_watch(uct_xns_peer_t *peer)
@@ -303,18 +304,18 @@ static unsigned uct_xns_peer_watch(uct_xns_peer_t *peer)
     ucs_status_t status;
     unsigned count;
 
-    if (peer->nudge_ns == 0) {
-        peer->nudge_ns   = now + UCT_XNS_NUDGE_NS;
+    if (peer->check_ns == 0) {
+        peer->check_ns   = now + UCT_XNS_CHECK_NS;
         peer->idle_polls = 0;
     }
 
-    if ((++peer->idle_polls != UCT_XNS_NUDGE_POLLS) && (now < peer->nudge_ns)) {
+    if ((++peer->idle_polls != UCT_XNS_CHECK_POLLS) && (now < peer->check_ns)) {
         return 0;
     }
 
-    peer->nudge_ns = now + UCT_XNS_NUDGE_NS;
-    if (!uct_xns_bulk_is_idle(&peer->bulk)) {
-        uct_xns_conn_kick(&peer->conn);
+    peer->check_ns = now + UCT_XNS_CHECK_NS;
+    if (!uct_xns_initiator_is_idle(&peer->initiator)) {
+        uct_xns_tx_link_kick(&peer->tx);
     }
 
     /* A peer may answer and then exit, which is no failure. */
@@ -327,7 +328,7 @@ static unsigned uct_xns_peer_watch(uct_xns_peer_t *peer)
     if (uct_xns_peer_is_awaited(peer)) {
         xns_store(&peer->status, status);
     } else {
-        uct_xns_bulk_abandon(&peer->bulk);
+        uct_xns_initiator_abandon(&peer->initiator);
     }
 
     return 0;
@@ -337,19 +338,19 @@ unsigned uct_xns_peer_progress(uct_xns_peer_t *peer)
 {
     unsigned count = uct_xns_peer_move(peer);
 
-    if ((peer->burst.start_ns != 0) && (peer->bulk.outstanding == 0)) {
-        uct_cma_contest_record(&peer->contest, peer->burst.length, false,
-                               peer->burst.bytes,
-                               xns_time_ns() - peer->burst.start_ns);
+    if ((peer->burst.start_ns != 0) && (peer->initiator.outstanding == 0)) {
+        uct_cma_tuner_record(&peer->cma_tuner, peer->burst.length, false,
+                             peer->burst.bytes,
+                             xns_time_ns() - peer->burst.start_ns);
         peer->burst.start_ns = 0;
     }
 
     if (count > 0) {
-        peer->nudge_ns = 0;
+        peer->check_ns = 0;
         return count;
     }
 
-    return (peer->ring_full || !uct_xns_bulk_is_idle(&peer->bulk))
+    return (peer->ring_full || !uct_xns_initiator_is_idle(&peer->initiator))
                    ? uct_xns_peer_watch(peer)
                    : 0;
 }

@@ -20,7 +20,7 @@
 #define UCT_XNS_MAX_SKIPS 31
 
 /* An allocation that nobody holds a key to stays mapped this long. */
-#define UCT_XNS_ATTACHMENT_NS 1000000000
+#define UCT_XNS_MAPPING_NS 1000000000
 
 /* Those that progress sees first are not connected back by the responder. */
 static void uct_xns_iface_hear_of(void *arg, uint64_t id, bool broken)
@@ -55,7 +55,7 @@ static void __attribute__((noinline)) uct_xns_iface_tick(uct_xns_iface_t *iface)
         uct_xns_rx_reap(&iface->rx, (fresh + 1) * UCT_XNS_REAP_COUNT);
         uct_xns_peers_reap(&iface->peers, (fresh + 1) * UCT_XNS_REAP_COUNT);
         uct_xns_peers_check_unread(&iface->peers);
-        uct_xns_attachments_trim(UCT_XNS_ATTACHMENT_NS);
+        uct_xns_mappings_trim(UCT_XNS_MAPPING_NS);
     }
 }
 
@@ -83,7 +83,7 @@ static unsigned uct_xns_iface_progress(uct_iface_h tl_iface)
 
     /* A forked child would take its parent's messages. */
     if (xns_unlikely(iface->in_progress ||
-                     xns_file_is_inherited(&iface->home.file))) {
+                     xns_file_is_inherited(&iface->segment.file))) {
         return 0;
     }
 
@@ -107,9 +107,10 @@ static bool uct_xns_iface_is_sending(uct_xns_iface_t *iface)
     uct_xns_peer_t *peer;
 
     ucs_list_for_each (peer, &iface->peers.busy, busy_list) {
-        if (!uct_xns_bulk_is_quiet(&peer->bulk) || peer->bulk.has_failure ||
-            (peer->status != UCS_OK) || !ucs_list_is_empty(&peer->waiting)) {
-            return !xns_file_is_inherited(&iface->home.file);
+        if (!uct_xns_initiator_is_quiet(&peer->initiator) ||
+            peer->initiator.has_failure || (peer->status != UCS_OK) ||
+            !ucs_list_is_empty(&peer->waiting)) {
+            return !xns_file_is_inherited(&iface->segment.file);
         }
     }
 
@@ -145,7 +146,7 @@ static ucs_status_t uct_xns_iface_fence(uct_iface_h tl_iface, unsigned flags)
 
 static ucs_status_t uct_xns_iface_event_fd_get(uct_iface_h iface, int *fd_p)
 {
-    *fd_p = ((uct_xns_iface_t *)iface)->home.fifo.fd;
+    *fd_p = ((uct_xns_iface_t *)iface)->segment.fifo.fd;
     return UCS_OK;
 }
 
@@ -179,7 +180,7 @@ static ucs_status_t uct_xns_iface_event_arm(uct_iface_h tl_iface,
 {
     uct_xns_iface_t *iface = (uct_xns_iface_t *)tl_iface;
 
-    if (xns_file_is_inherited(&iface->home.file)) {
+    if (xns_file_is_inherited(&iface->segment.file)) {
         return UCS_OK;
     }
 

@@ -4,7 +4,7 @@
 #include "ucs/sys/compat.h"
 
 #include "responder.h"
-#include "ring.h"
+#include "wire/ring.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -41,7 +41,7 @@ unsigned uct_xns_responder_serve(uct_xns_responder_t *responder, unsigned slot)
         return 0;
     }
 
-    count = uct_xns_client_serve(&responder->clients[slot], responder->md,
+    count = uct_xns_target_serve(&responder->clients[slot], responder->md,
                                  responder->peers, slot, false);
     uct_xns_responder_unlock(responder);
     return count;
@@ -56,7 +56,7 @@ uct_xns_link_t *uct_xns_responder_adopt(uct_xns_responder_t *responder,
         sched_yield();
     }
 
-    link                     = uct_xns_home_link(responder->home, slot);
+    link                     = uct_xns_segment_link(responder->segment, slot);
     responder->adopted[slot] = link != NULL;
     uct_xns_responder_unlock(responder);
     return link;
@@ -65,7 +65,7 @@ uct_xns_link_t *uct_xns_responder_adopt(uct_xns_responder_t *responder,
 static bool uct_xns_responder_free_locked(uct_xns_responder_t *responder,
                                           unsigned slot)
 {
-    if (!uct_xns_home_free_link(responder->home, slot)) {
+    if (!uct_xns_segment_free_link(responder->segment, slot)) {
         return false;
     }
 
@@ -93,13 +93,13 @@ static bool uct_xns_responder_is_stray(uct_xns_responder_t *responder,
                                        unsigned slot)
 {
     return !responder->adopted[slot] &&
-           (uct_xns_home_link(responder->home, slot) != NULL);
+           (uct_xns_segment_link(responder->segment, slot) != NULL);
 }
 
 static void uct_xns_responder_greet(uct_xns_responder_t *responder,
                                     unsigned slot)
 {
-    const uct_xns_header_t *header = &responder->home->segment->header;
+    const uct_xns_header_t *header = &responder->segment->shm->header;
 
     if (!responder->adopted[slot] && !responder->greeted[slot]) {
         responder->greeted[slot] = true;
@@ -110,10 +110,10 @@ static void uct_xns_responder_greet(uct_xns_responder_t *responder,
 static bool uct_xns_responder_free_stray(uct_xns_responder_t *responder,
                                          unsigned slot)
 {
-    uct_xns_ring_reader_t ring = {&responder->home->segment->links[slot], 0};
+    uct_xns_ring_reader_t ring = {&responder->segment->shm->links[slot], 0};
     uct_xns_record_t record;
 
-    return !uct_xns_home_sender_is_alive(responder->home, slot) &&
+    return !uct_xns_segment_sender_is_alive(responder->segment, slot) &&
            (uct_xns_ring_peek(&ring, &record) == NULL) &&
            !uct_xns_client_waits(&responder->clients[slot], ring.link) &&
            uct_xns_responder_free_locked(responder, slot);
@@ -154,9 +154,9 @@ static unsigned uct_xns_responder_serve_classes(uct_xns_responder_t *responder,
     for (; classes != 0; classes &= classes - 1) {
         for (unsigned slot = __builtin_ctz(classes); slot < UCT_XNS_MAX_LINKS;
              slot += UCT_XNS_KICK_CLASSES) {
-            if (uct_xns_home_link(responder->home, slot) != NULL) {
+            if (uct_xns_segment_link(responder->segment, slot) != NULL) {
                 uct_xns_responder_greet(responder, slot);
-                count += uct_xns_client_serve(&responder->clients[slot],
+                count += uct_xns_target_serve(&responder->clients[slot],
                                               responder->md, responder->peers,
                                               slot, true);
             }
@@ -169,7 +169,7 @@ static unsigned uct_xns_responder_serve_classes(uct_xns_responder_t *responder,
 /* If progress has the lock we go back to sleep; an initiator kicks again. */
 static void uct_xns_responder_linger(uct_xns_responder_t *responder)
 {
-    uint32_t *kick   = &responder->home->segment->header.kick;
+    uint32_t *kick   = &responder->segment->shm->header.kick;
     uint64_t last_ns = xns_time_ns();
     uint32_t classes = 0;
     unsigned count;
@@ -200,7 +200,7 @@ static void *uct_xns_responder_main(void *arg)
     prctl(PR_SET_NAME, "xns-responder");
     xns_store(&responder->running, true);
     while (!__atomic_load_n(&responder->stopping, __ATOMIC_SEQ_CST)) {
-        is_due = (syscall(SYS_futex, &responder->home->segment->header.kick,
+        is_due = (syscall(SYS_futex, &responder->segment->shm->header.kick,
                           FUTEX_WAIT, 0, timeout, NULL, 0) < 0) &&
                  (errno == ETIMEDOUT);
         uct_xns_responder_linger(responder);
@@ -225,9 +225,9 @@ int uct_xns_responder_start(uct_xns_responder_t *responder, uct_xns_md_t *md,
     sigset_t all, previous;
     int ret;
 
-    responder->md    = md;
-    responder->home  = peers->home;
-    responder->peers = peers;
+    responder->md      = md;
+    responder->segment = peers->segment;
+    responder->peers   = peers;
 
     /* The program's signals are not for this thread. */
     sigfillset(&all);
@@ -250,10 +250,10 @@ int uct_xns_responder_start(uct_xns_responder_t *responder, uct_xns_md_t *md,
 void uct_xns_responder_stop(uct_xns_responder_t *responder)
 {
     __typeof__(pthread_join) *join = uct_host_symbol("pthread_join");
-    uint32_t *kick                 = &responder->home->segment->header.kick;
+    uint32_t *kick                 = &responder->segment->shm->header.kick;
 
     /* A forked child has no such thread. */
-    if (!xns_file_is_inherited(&responder->home->file)) {
+    if (!xns_file_is_inherited(&responder->segment->file)) {
         __atomic_store_n(&responder->stopping, true, __ATOMIC_SEQ_CST);
         __atomic_fetch_or(kick, 1, __ATOMIC_SEQ_CST);
         syscall(SYS_futex, kick, FUTEX_WAKE, INT32_MAX, NULL, NULL, 0);

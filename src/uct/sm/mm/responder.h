@@ -14,13 +14,13 @@
 #define UCT_XNS_RESPONDER_H_
 
 #include "peer.h"
-#include "serve.h"
+#include "rma/target.h"
 
 #include <pthread.h>
 
 typedef struct {
     uct_xns_md_t *md;
-    uct_xns_home_t *home;
+    uct_xns_segment_t *segment;
     uct_xns_peers_t *peers;
     bool locked;
     bool running;

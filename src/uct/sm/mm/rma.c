@@ -49,7 +49,7 @@ static ucs_status_t uct_xns_put_copy(uct_xns_ep_t *ep, const void *buffer,
         xns_copy(op->buffer, buffer, length);
     }
 
-    uct_xns_bulk_submit(&ep->peer->bulk);
+    uct_xns_initiator_submit(&ep->peer->initiator);
     return UCS_OK;
 }
 
@@ -116,7 +116,7 @@ static ssize_t uct_xns_ep_put_bcopy(uct_ep_h tl_ep, uct_pack_callback_t pack,
 
     /* Packing may have effects, so nothing may fail for want of room
      * after it. */
-    if (!uct_xns_bulk_has_room(&ep->peer->bulk)) {
+    if (!uct_xns_initiator_has_room(&ep->peer->initiator)) {
         return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_QUEUE);
     }
 
@@ -162,7 +162,7 @@ static ucs_status_t uct_xns_ep_get_bcopy(uct_ep_h tl_ep,
     op->owns_buffer = true;
     op->unpack      = unpack;
     op->unpack_arg  = arg;
-    uct_xns_bulk_submit(&ep->peer->bulk);
+    uct_xns_initiator_submit(&ep->peer->initiator);
     return UCS_INPROGRESS;
 }
 
@@ -173,18 +173,18 @@ static ucs_status_t uct_xns_get_wait(uct_xns_ep_t *ep,
 {
     uct_xns_peer_t *peer = ep->peer;
 
-    if (!uct_xns_bulk_is_quiet(&peer->bulk) ||
-        xns_file_is_inherited(&peer->conn.fifo) ||
+    if (!uct_xns_initiator_is_quiet(&peer->initiator) ||
+        xns_file_is_inherited(&peer->tx.fifo) ||
         (uct_xns_transfer_new_op(ep, transfer) == NULL)) {
         return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_QUIET);
     }
 
-    uct_xns_bulk_submit(&peer->bulk);
+    uct_xns_initiator_submit(&peer->initiator);
     while ((ep->issuer.outstanding > 0) && (peer->status == UCS_OK)) {
         uct_xns_peer_progress(peer);
     }
 
-    uct_xns_bulk_cancel(&peer->bulk, &ep->issuer, peer->status);
+    uct_xns_initiator_cancel(&peer->initiator, &ep->issuer, peer->status);
     return (ep->issuer.status != UCS_OK) ? ep->issuer.status : peer->status;
 }
 

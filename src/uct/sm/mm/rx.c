@@ -3,7 +3,7 @@
 #include "config.h"
 #include "ucs/sys/compat.h"
 
-#include "bell.h"
+#include "wire/bell.h"
 #include "rx.h"
 
 /* Rings without a sleep between that make a link hot; idle ticks that
@@ -13,8 +13,8 @@
 
 /*
  * A sender that has just seen its link polled may still have the record in its
- * store buffer. It will make sure, in uct_xns_conn_settle(), if it goes on to
- * progress, flush or arm. For one that does not, we outwait the buffer.
+ * store buffer. It will make sure, in uct_xns_tx_link_settle(), if it goes on
+ * to progress, flush or arm. For one that does not, we outwait the buffer.
  */
 #define UCT_XNS_COOL_NS 3000
 
@@ -22,7 +22,8 @@ int uct_xns_rx_init(uct_xns_rx_t *rx, const uct_host_am_handler_t *handlers,
                     uct_xns_md_t *md, uct_xns_peers_t *peers,
                     xns_error_t *error)
 {
-    rx->inbox = (uct_xns_inbox_t){.handlers = handlers, .home = peers->home};
+    rx->inbox =
+            (uct_xns_inbox_t){.handlers = handlers, .segment = peers->segment};
     return uct_xns_responder_start(&rx->responder, md, peers, error);
 }
 
@@ -31,33 +32,33 @@ void uct_xns_rx_cleanup(uct_xns_rx_t *rx)
     uct_xns_responder_stop(&rx->responder);
 }
 
-static inline bool uct_xns_inlink_has_request(uct_xns_rx_t *rx,
-                                              const uct_xns_inlink_t *inlink)
+static inline bool uct_xns_rx_link_has_request(uct_xns_rx_t *rx,
+                                               const uct_xns_rx_link_t *rx_link)
 {
-    return uct_xns_client_waits(&rx->responder.clients[inlink->slot],
-                                inlink->ring.link);
+    return uct_xns_client_waits(&rx->responder.clients[rx_link->slot],
+                                rx_link->ring.link);
 }
 
-static inline bool uct_xns_inlink_has_work(uct_xns_rx_t *rx,
-                                           uct_xns_inlink_t *inlink)
+static inline bool uct_xns_rx_link_has_work(uct_xns_rx_t *rx,
+                                            uct_xns_rx_link_t *rx_link)
 {
-    return uct_xns_inlink_has_record(inlink) ||
-           uct_xns_inlink_has_request(rx, inlink);
+    return uct_xns_rx_link_has_record(rx_link) ||
+           uct_xns_rx_link_has_request(rx, rx_link);
 }
 
-static inline unsigned uct_xns_inlink_progress(uct_xns_rx_t *rx,
-                                               uct_xns_inlink_t *inlink)
+static inline unsigned uct_xns_rx_link_progress(uct_xns_rx_t *rx,
+                                                uct_xns_rx_link_t *rx_link)
 {
     unsigned count = 0;
 
-    if (uct_xns_inlink_has_record(inlink)) {
-        count = uct_xns_inlink_deliver(&rx->inbox, inlink);
+    if (uct_xns_rx_link_has_record(rx_link)) {
+        count = uct_xns_rx_link_deliver(&rx->inbox, rx_link);
     } else {
-        inlink->streak = false;
+        rx_link->streak = false;
     }
 
-    if (uct_xns_inlink_has_request(rx, inlink)) {
-        count += uct_xns_responder_serve(&rx->responder, inlink->slot);
+    if (uct_xns_rx_link_has_request(rx, rx_link)) {
+        count += uct_xns_responder_serve(&rx->responder, rx_link->slot);
     }
 
     return count;
@@ -65,50 +66,50 @@ static inline unsigned uct_xns_inlink_progress(uct_xns_rx_t *rx,
 
 /* The link in a slot, which is taken into use if a sender has just
  * claimed it */
-static uct_xns_inlink_t *uct_xns_rx_inlink(uct_xns_rx_t *rx, unsigned slot)
+static uct_xns_rx_link_t *uct_xns_rx_rx_link(uct_xns_rx_t *rx, unsigned slot)
 {
-    uct_xns_inlink_t *inlink = &rx->inlinks[slot];
+    uct_xns_rx_link_t *rx_link = &rx->rx_links[slot];
     uct_xns_link_t *link;
 
-    if ((slot < rx->slot_limit) && (inlink->ring.link != NULL)) {
-        return inlink;
+    if ((slot < rx->slot_limit) && (rx_link->ring.link != NULL)) {
+        return rx_link;
     }
 
-    if ((xns_load(&rx->inbox.home->segment->header.senders[slot]) == 0) ||
+    if ((xns_load(&rx->inbox.segment->shm->header.senders[slot]) == 0) ||
         ((link = uct_xns_responder_adopt(&rx->responder, slot)) == NULL)) {
         return NULL;
     }
 
-    *inlink = (uct_xns_inlink_t){
+    *rx_link = (uct_xns_rx_link_t){
             .ring.link = link, .slot = slot, .is_news = true};
     rx->slot_limit = xns_max(rx->slot_limit, slot + 1);
     ++rx->inbox.news;
-    uct_xns_home_map_pool(rx->inbox.home, slot);
-    return inlink;
+    uct_xns_segment_map_pool(rx->inbox.segment, slot);
+    return rx_link;
 }
 
-static void uct_xns_inlink_warm(uct_xns_rx_t *rx, uct_xns_inlink_t *inlink)
+static void uct_xns_rx_link_warm(uct_xns_rx_t *rx, uct_xns_rx_link_t *rx_link)
 {
-    uct_xns_header_t *header = &rx->inbox.home->segment->header;
+    uct_xns_header_t *header = &rx->inbox.segment->shm->header;
 
-    if (inlink->waking != (uint32_t)rx->sleeps) {
-        inlink->waking = rx->sleeps;
-        inlink->heat   = 0;
+    if (rx_link->waking != (uint32_t)rx->sleeps) {
+        rx_link->waking = rx->sleeps;
+        rx_link->heat   = 0;
     }
 
-    if ((++inlink->heat < UCT_XNS_HEAT_RINGS) ||
+    if ((++rx_link->heat < UCT_XNS_HEAT_RINGS) ||
         (rx->hot_count == UCT_XNS_MAX_HOT)) {
         return;
     }
 
     /* A hot link wakes nobody, so a thread that sleeps must arm again. */
-    uct_xns_bell_wake(header, rx->inbox.home->fifo.fd,
+    uct_xns_bell_wake(header, rx->inbox.segment->fifo.fd,
                       xns_load(&header->armed));
 
-    inlink->hot              = true;
-    inlink->heat             = UCT_XNS_COOL_TICKS;
-    rx->hot[rx->hot_count++] = inlink;
-    xns_store(&inlink->ring.link->ring_ctl.polled, 1);
+    rx_link->hot             = true;
+    rx_link->heat            = UCT_XNS_COOL_TICKS;
+    rx->hot[rx->hot_count++] = rx_link;
+    xns_store(&rx_link->ring.link->ring_ctl.polled, 1);
 }
 
 /* Visit the cold links that may have rung; without @a deliver, only look. */
@@ -116,26 +117,26 @@ static unsigned __attribute__((noinline))
 uct_xns_rx_answer_bell(uct_xns_rx_t *rx, bool deliver)
 {
     uint64_t classes =
-            rx->backlog | uct_xns_bell_take(&rx->inbox.home->segment->header);
+            rx->backlog | uct_xns_bell_take(&rx->inbox.segment->shm->header);
     unsigned count = 0;
-    uct_xns_inlink_t *inlink;
+    uct_xns_rx_link_t *rx_link;
 
     rx->backlog = 0;
     for (; classes != 0; classes &= classes - 1) {
         for (unsigned slot = __builtin_ctzll(classes); slot < UCT_XNS_MAX_LINKS;
              slot += UCT_XNS_BELL_CLASSES) {
-            inlink = uct_xns_rx_inlink(rx, slot);
-            if ((inlink == NULL) || inlink->hot ||
-                !uct_xns_inlink_has_work(rx, inlink)) {
+            rx_link = uct_xns_rx_rx_link(rx, slot);
+            if ((rx_link == NULL) || rx_link->hot ||
+                !uct_xns_rx_link_has_work(rx, rx_link)) {
                 continue;
             }
 
             if (deliver) {
-                count += uct_xns_inlink_progress(rx, inlink);
-                uct_xns_inlink_warm(rx, inlink);
+                count += uct_xns_rx_link_progress(rx, rx_link);
+                uct_xns_rx_link_warm(rx, rx_link);
             }
 
-            if (uct_xns_inlink_has_work(rx, inlink)) {
+            if (uct_xns_rx_link_has_work(rx, rx_link)) {
                 rx->backlog |= uct_xns_bell_bit(slot);
             }
         }
@@ -150,7 +151,7 @@ unsigned uct_xns_rx_progress(uct_xns_rx_t *rx)
     unsigned count;
 
     for (unsigned i = 0; i < rx->hot_count; ++i) {
-        count = uct_xns_inlink_progress(rx, rx->hot[i]);
+        count = uct_xns_rx_link_progress(rx, rx->hot[i]);
         if (count > 0) {
             rx->hot[i]->heat = UCT_XNS_COOL_TICKS;
             total += count;
@@ -158,7 +159,7 @@ unsigned uct_xns_rx_progress(uct_xns_rx_t *rx)
     }
 
     if (xns_unlikely(rx->backlog |
-                     xns_load(&rx->inbox.home->segment->header.bell))) {
+                     xns_load(&rx->inbox.segment->shm->header.bell))) {
         total += uct_xns_rx_answer_bell(rx, true);
     }
 
@@ -167,16 +168,16 @@ unsigned uct_xns_rx_progress(uct_xns_rx_t *rx)
 
 unsigned uct_xns_rx_drain(uct_xns_rx_t *rx, uint64_t id)
 {
-    const uct_xns_header_t *header = &rx->inbox.home->segment->header;
+    const uct_xns_header_t *header = &rx->inbox.segment->shm->header;
     unsigned total                 = 0;
-    uct_xns_inlink_t *inlink;
+    uct_xns_rx_link_t *rx_link;
 
     for (int slot = -1;
          (slot = uct_xns_find_sender(header, id, slot + 1)) >= 0;) {
-        inlink = uct_xns_rx_inlink(rx, slot);
-        while ((inlink != NULL) && (total < UCT_XNS_RING_LINES) &&
-               uct_xns_inlink_has_record(inlink)) {
-            total += uct_xns_inlink_deliver(&rx->inbox, inlink);
+        rx_link = uct_xns_rx_rx_link(rx, slot);
+        while ((rx_link != NULL) && (total < UCT_XNS_RING_LINES) &&
+               uct_xns_rx_link_has_record(rx_link)) {
+            total += uct_xns_rx_link_deliver(&rx->inbox, rx_link);
         }
     }
 
@@ -191,18 +192,18 @@ static void uct_xns_rx_cool(uct_xns_rx_t *rx, unsigned ticks)
 
     rx->inbox.heard = NULL;
     for (unsigned i = 0; i < rx->hot_count; ++i) {
-        uct_xns_inlink_t *inlink = rx->hot[i];
+        uct_xns_rx_link_t *rx_link = rx->hot[i];
 
-        inlink->sequel = NULL;
-        inlink->heat -= xns_min(ticks, inlink->heat);
-        if (inlink->heat > 0) {
-            rx->hot[kept++] = inlink;
+        rx_link->reply = NULL;
+        rx_link->heat -= xns_min(ticks, rx_link->heat);
+        if (rx_link->heat > 0) {
+            rx->hot[kept++] = rx_link;
             continue;
         }
 
-        inlink->hot = false;
-        xns_store_release(&inlink->ring.link->ring_ctl.polled, 0);
-        rx->backlog |= uct_xns_bell_bit(inlink->slot);
+        rx_link->hot = false;
+        xns_store_release(&rx_link->ring.link->ring_ctl.polled, 0);
+        rx->backlog |= uct_xns_bell_bit(rx_link->slot);
     }
 
     if (kept < rx->hot_count) {
@@ -218,21 +219,22 @@ void uct_xns_rx_tick(uct_xns_rx_t *rx)
     uct_xns_rx_cool(rx, 1);
 }
 
-static void uct_xns_inlink_reap(uct_xns_rx_t *rx, uct_xns_inlink_t *inlink)
+static void uct_xns_rx_link_reap(uct_xns_rx_t *rx, uct_xns_rx_link_t *rx_link)
 {
-    bool alive = uct_xns_home_sender_is_alive(rx->inbox.home, inlink->slot);
+    bool alive =
+            uct_xns_segment_sender_is_alive(rx->inbox.segment, rx_link->slot);
 
-    if (inlink->hot && !alive) {
-        inlink->heat = 0;
+    if (rx_link->hot && !alive) {
+        rx_link->heat = 0;
         uct_xns_rx_cool(rx, 0);
     }
 
     /* It may have died between a record and the doorbell. */
-    if (uct_xns_inlink_has_work(rx, inlink)) {
-        rx->backlog |= uct_xns_bell_bit(inlink->slot);
+    if (uct_xns_rx_link_has_work(rx, rx_link)) {
+        rx->backlog |= uct_xns_bell_bit(rx_link->slot);
     } else if (!alive &&
-               uct_xns_responder_free_link(&rx->responder, inlink->slot)) {
-        inlink->ring.link = NULL;
+               uct_xns_responder_free_link(&rx->responder, rx_link->slot)) {
+        rx_link->ring.link = NULL;
     }
 }
 
@@ -241,14 +243,14 @@ void uct_xns_rx_reap(uct_xns_rx_t *rx, unsigned count)
     /* One slot more, whose sender may have died before it rang, or
      * never come */
     unsigned limit = xns_min(rx->slot_limit + 1, UCT_XNS_MAX_LINKS);
-    uct_xns_inlink_t *inlink;
+    uct_xns_rx_link_t *rx_link;
 
     for (unsigned seen = 0; (seen < limit) && (count > 0); ++seen) {
         rx->reap_cursor = (rx->reap_cursor + 1) % limit;
-        inlink          = uct_xns_rx_inlink(rx, rx->reap_cursor);
-        if (inlink != NULL) {
-            uct_xns_inlink_reap(rx, inlink);
-            count -= inlink->ring.link != NULL;
+        rx_link         = uct_xns_rx_rx_link(rx, rx->reap_cursor);
+        if (rx_link != NULL) {
+            uct_xns_rx_link_reap(rx, rx_link);
+            count -= rx_link->ring.link != NULL;
         }
     }
 }
@@ -259,12 +261,12 @@ void uct_xns_rx_tell_news(uct_xns_rx_t *rx,
 {
     for (unsigned slot = 0; (slot < rx->slot_limit) && (rx->inbox.news > 0);
          ++slot) {
-        uct_xns_inlink_t *inlink = &rx->inlinks[slot];
+        uct_xns_rx_link_t *rx_link = &rx->rx_links[slot];
 
-        if (inlink->is_news && (inlink->ring.link != NULL)) {
-            inlink->is_news = false;
-            tell(arg, xns_load(&rx->inbox.home->segment->header.senders[slot]),
-                 inlink->broken);
+        if (rx_link->is_news && (rx_link->ring.link != NULL)) {
+            rx_link->is_news = false;
+            tell(arg, xns_load(&rx->inbox.segment->shm->header.senders[slot]),
+                 rx_link->broken);
         }
     }
 
@@ -274,7 +276,7 @@ void uct_xns_rx_tell_news(uct_xns_rx_t *rx,
 bool uct_xns_rx_has_work(uct_xns_rx_t *rx)
 {
     for (unsigned i = 0; i < rx->hot_count; ++i) {
-        if (uct_xns_inlink_has_work(rx, rx->hot[i])) {
+        if (uct_xns_rx_link_has_work(rx, rx->hot[i])) {
             return true;
         }
     }
@@ -286,7 +288,7 @@ bool uct_xns_rx_has_work(uct_xns_rx_t *rx)
 bool uct_xns_rx_arm(uct_xns_rx_t *rx)
 {
     uct_xns_rx_cool(rx, UCT_XNS_COOL_TICKS);
-    uct_xns_bell_arm(&rx->inbox.home->segment->header, rx->inbox.home->fifo.fd,
-                     ++rx->sleeps);
+    uct_xns_bell_arm(&rx->inbox.segment->shm->header,
+                     rx->inbox.segment->fifo.fd, ++rx->sleeps);
     return !uct_xns_rx_has_work(rx);
 }

@@ -12,7 +12,7 @@
 #ifndef UCT_XNS_RX_H_
 #define UCT_XNS_RX_H_
 
-#include "inlink.h"
+#include "link/rx_link.h"
 #include "responder.h"
 
 #define UCT_XNS_MAX_HOT 16
@@ -21,12 +21,12 @@ typedef struct {
     uct_xns_inbox_t inbox;
     uint64_t backlog; /* Classes to visit though they have not rung */
     unsigned hot_count;
-    uct_xns_inlink_t *hot[UCT_XNS_MAX_HOT];
+    uct_xns_rx_link_t *hot[UCT_XNS_MAX_HOT];
     uint64_t sleeps;
     unsigned slot_limit; /* Past the last slot ever used */
     unsigned reap_cursor;
     uct_xns_responder_t responder;
-    uct_xns_inlink_t inlinks[UCT_XNS_MAX_LINKS];
+    uct_xns_rx_link_t rx_links[UCT_XNS_MAX_LINKS];
 } uct_xns_rx_t;
 
 /** Set up what is all zeroes. Returns 0 or -errno. */
@@ -43,7 +43,7 @@ unsigned uct_xns_rx_progress(uct_xns_rx_t *rx);
 unsigned uct_xns_rx_drain(uct_xns_rx_t *rx, uint64_t id);
 
 /** Cool the links that have been idle for many of these calls, and forget all
- * sequels, so that their peers may be freed. */
+ * replies, so that their peers may be freed. */
 void uct_xns_rx_tick(uct_xns_rx_t *rx);
 
 /** Free links whose sender has gone, until @a count others have been passed. */

@@ -8,11 +8,11 @@
 #include "address.h"
 #include "am.h"
 #include "amo.h"
-#include "atomic.h"
+#include "rma/atomic.h"
 #include "ep.h"
-#include "lock.h"
+#include "mem/lock.h"
 #include "progress.h"
-#include "rkey.h"
+#include "mem/rkey.h"
 #include "rma.h"
 #include "transport.h"
 #include "ucs/sys/notice.h"
@@ -90,17 +90,18 @@ static ucs_status_t uct_xns_iface_query(uct_iface_h iface,
 
 static int uct_xns_iface_start(uct_xns_iface_t *iface, xns_error_t *error)
 {
-    int ret = uct_xns_home_create(&iface->home, &iface->md->settings, error);
+    int ret = uct_xns_segment_create(&iface->segment, &iface->md->settings,
+                                     error);
 
     if (ret < 0) {
         return ret;
     }
 
-    uct_xns_peers_init(&iface->peers, &iface->home);
+    uct_xns_peers_init(&iface->peers, &iface->segment);
     ret = uct_xns_rx_init(&iface->rx, iface->super.am, iface->md, &iface->peers,
                           error);
     if (ret < 0) {
-        uct_xns_home_destroy(&iface->home);
+        uct_xns_segment_destroy(&iface->segment);
         return ret;
     }
 
@@ -119,7 +120,7 @@ static void uct_xns_iface_stop(uct_xns_iface_t *iface)
         uct_xns_unlock();
         uct_xns_rx_cleanup(&iface->rx);
         uct_xns_peers_cleanup(&iface->peers);
-        uct_xns_home_destroy(&iface->home);
+        uct_xns_segment_destroy(&iface->segment);
     }
 }
 
@@ -138,7 +139,7 @@ static void uct_xns_iface_tell_absence(const uct_xns_iface_t *iface,
     bool required = iface->md->settings.switches.required;
 
     if (required || xns_notice_is_due()) {
-        uct_xns_home_add_cure(error);
+        uct_xns_segment_add_cure(error);
         uct_host_log(required ? UCS_LOG_LEVEL_ERROR : UCS_LOG_LEVEL_WARN,
                      "xns %s: %s",
                      required ? "cannot start (UCX_XNS_REQUIRED=y)"
@@ -290,7 +291,7 @@ int uct_xns_count_node_ifaces(void)
     if (!ucs_list_is_empty(&uct_xns_started_ifaces)) {
         xns_dir_scan(
                 &ucs_list_head(&uct_xns_started_ifaces, uct_xns_iface_t, list)
-                         ->home.dir,
+                         ->segment.dir,
                 uct_xns_count_live_segment, &count);
     }
     uct_xns_unlock();

@@ -70,7 +70,7 @@ static bool uct_xns_transfer_offer(uct_xns_ep_t *ep,
     uct_xns_op_t *op;
 
     if ((transfer->length < UCT_XNS_SHARE_LENGTH) ||
-        !uct_xns_bulk_can_offer(&ep->peer->bulk)) {
+        !uct_xns_initiator_can_offer(&ep->peer->initiator)) {
         return false;
     }
 
@@ -87,7 +87,7 @@ static bool uct_xns_transfer_offer(uct_xns_ep_t *ep,
     op->request.stage            = UCT_XNS_STAGE_MAPPED;
     op->request.mapped.memory_id = memory_id;
     op->request.mapped.offset    = memory_offset + offset;
-    uct_xns_bulk_offer(&ep->peer->bulk);
+    uct_xns_initiator_offer(&ep->peer->initiator);
     return true;
 }
 
@@ -102,7 +102,7 @@ static ucs_status_t uct_xns_transfer_mapped(uct_xns_ep_t *ep,
     uct_xns_transfer_copy(transfer, remote, 0,
                           offered ? ours : transfer->length);
     if (offered) {
-        if (!uct_xns_bulk_withdraw(&ep->peer->bulk)) {
+        if (!uct_xns_initiator_withdraw(&ep->peer->initiator)) {
             return UCS_INPROGRESS;
         }
         uct_xns_transfer_copy(transfer, remote, ours, share);
@@ -130,9 +130,9 @@ static bool uct_xns_transfer_cma(uct_xns_peer_t *peer,
         return false;
     }
 
-    uct_cma_contest_record(&peer->contest, transfer->length, true,
-                           transfer->length, xns_time_ns() - start_ns);
-    uct_xns_conn_note_method(&peer->conn, UCT_XNS_METHOD_CMA);
+    uct_cma_tuner_record(&peer->cma_tuner, transfer->length, true,
+                         transfer->length, xns_time_ns() - start_ns);
+    uct_xns_tx_link_note_method(&peer->tx, UCT_XNS_METHOD_CMA);
     return true;
 }
 
@@ -151,8 +151,8 @@ static bool uct_xns_transfer_try_cma(uct_xns_ep_t *ep,
         return false;
     }
 
-    if (peer->bulk.outstanding == 0) {
-        if (uct_cma_contest_choose(&peer->contest, transfer->length) &&
+    if (peer->initiator.outstanding == 0) {
+        if (uct_cma_tuner_choose(&peer->cma_tuner, transfer->length) &&
             uct_xns_transfer_cma(peer, transfer)) {
             return true;
         }
@@ -180,7 +180,7 @@ static ucs_status_t uct_xns_transfer_start(uct_xns_ep_t *ep,
 
     /* Whatever the others have refused, the owner has the last word on. */
     uct_xns_transfer_new_op(ep, transfer);
-    uct_xns_bulk_submit(&ep->peer->bulk);
+    uct_xns_initiator_submit(&ep->peer->initiator);
     return UCS_INPROGRESS;
 }
 
@@ -199,7 +199,7 @@ ucs_status_t uct_xns_transfer_zcopy(uct_xns_ep_t *ep,
     ucs_status_t status;
 
     if (((remote == NULL) || defers) &&
-        !uct_xns_bulk_has_room(&ep->peer->bulk)) {
+        !uct_xns_initiator_has_room(&ep->peer->initiator)) {
         return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_QUEUE);
     }
 

@@ -6,7 +6,7 @@
 #define UCT_XNS_ZCOPY_H_
 
 #include "ep.h"
-#include "rkey.h"
+#include "mem/rkey.h"
 
 typedef struct {
     uct_xns_opcode_t opcode;
@@ -35,7 +35,7 @@ static inline void *uct_xns_transfer_map(uct_xns_ep_t *ep,
 
     if ((remote != NULL) && (ep->flags & UCT_XNS_EP_UNMAPPED)) {
         ep->flags &= ~UCT_XNS_EP_UNMAPPED;
-        uct_xns_conn_note_method(&ep->peer->conn, UCT_XNS_METHOD_MAPPED);
+        uct_xns_tx_link_note_method(&ep->peer->tx, UCT_XNS_METHOD_MAPPED);
     }
 
     return remote;

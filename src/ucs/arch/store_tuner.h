@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Copies into memory that another core reads next.
+ *
+ * Cached stores win when the two cores share a cache. When they do not, each
+ * line must first be taken back from the reader, and streaming stores are
+ * several times faster. A virtual machine's cores move without notice, so the
+ * choice is made from timing, and made again as the copies go on.
+ */
+
+#ifndef XNS_STORE_TUNER_H_
+#define XNS_STORE_TUNER_H_
+
+#include "copy.h"
+
+/* Shorter copies do not repay the fence that follows streaming stores. */
+#define XNS_STORE_TUNER_MIN 2048
+
+/* A copy has a fixed cost too, so only like sizes compare: from 2, 4,
+ * 8 KB... */
+#define XNS_STORE_TUNER_CLASSES 4
+
+typedef struct {
+    float ns_per_byte[2]; /* Of cached and of streaming stores */
+    uint32_t count;
+    bool streaming;
+} xns_store_tuner_class_t;
+
+/** What is known of one reader. All zeroes to start with. */
+typedef struct {
+    xns_store_tuner_class_t classes[XNS_STORE_TUNER_CLASSES];
+} xns_store_tuner_t;
+
+void xns_store_tuner_copy_large(xns_store_tuner_t *tuner, void *dst,
+                                const void *src, size_t length);
+
+static inline void xns_store_tuner_copy(xns_store_tuner_t *tuner, void *dst,
+                                        const void *src, size_t length)
+{
+    if (length < XNS_STORE_TUNER_MIN) {
+        xns_copy(dst, src, length);
+    } else {
+        xns_store_tuner_copy_large(tuner, dst, src, length);
+    }
+}
+
+/** Whether the caller may store about @a length bytes itself, in that way. */
+bool xns_store_tuner_may_bypass(xns_store_tuner_t *tuner, size_t length,
+                                bool streaming);
+
+/** Account for one timed copy, and choose again. */
+void xns_store_tuner_record(xns_store_tuner_class_t *sizes, bool streaming,
+                            float ns_per_byte);
+
+#endif

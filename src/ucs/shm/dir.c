@@ -1,0 +1,171 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+#include "ucs/sys/compat.h"
+
+#include "dir.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/vfs.h>
+
+#define XNS_NAME_PREFIX "xns-"
+
+static char *xns_strdup_trimmed(const char *text)
+{
+    size_t length;
+
+    while (isspace((unsigned char)*text)) {
+        ++text;
+    }
+
+    length = strlen(text);
+    while ((length > 0) && isspace((unsigned char)text[length - 1])) {
+        --length;
+    }
+
+    return strndup(text, length);
+}
+
+int xns_dir_open(const char *path, xns_dir_t *dir, xns_error_t *error)
+{
+    char *clean_path = xns_strdup_trimmed(path);
+    struct statfs fs;
+    struct stat st;
+    int fd, ret;
+
+    if (clean_path == NULL) {
+        return xns_error_set(error, ENOMEM, "out of memory");
+    }
+
+    fd = open(clean_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if ((fd < 0) || (xns_fstat(fd, &st) < 0) || (fstatfs(fd, &fs) < 0)) {
+        ret = xns_error_set(error, errno, "cannot open directory '%s': %m",
+                            clean_path);
+        if (fd >= 0) {
+            close(fd);
+        }
+        free(clean_path);
+        return ret;
+    }
+
+    dir->fd      = fd;
+    dir->path    = clean_path;
+    dir->fs_kind = xns_fs_kind(fs.f_type);
+    dir->device  = st.st_dev;
+    dir->inode   = st.st_ino;
+    dir->owner   = geteuid();
+    dir->group   = XNS_NO_GROUP;
+    return 0;
+}
+
+void xns_dir_close(xns_dir_t *dir)
+{
+    close(dir->fd);
+    free(dir->path);
+}
+
+void xns_file_name(uint64_t id, xns_file_kind_t kind, char name[XNS_NAME_MAX])
+{
+    static const char *const suffixes[] = {[XNS_FILE_SEGMENT] = "seg",
+                                           [XNS_FILE_FIFO]    = "fifo",
+                                           [XNS_FILE_MEMORY]  = "mem"};
+
+    snprintf(name, XNS_NAME_MAX, XNS_NAME_PREFIX "%016" PRIx64 ".%s", id,
+             suffixes[kind]);
+}
+
+/* A name is ours only if we would have spelled it that way. */
+static bool xns_dir_parse_name(const char *name, xns_dir_entry_t *entry)
+{
+    if (strncmp(name, XNS_NAME_PREFIX, strlen(XNS_NAME_PREFIX)) != 0) {
+        return false;
+    }
+
+    entry->id = strtoull(name + strlen(XNS_NAME_PREFIX), NULL, 16);
+    for (entry->kind = 0; entry->kind < XNS_FILE_KIND_LAST; ++entry->kind) {
+        xns_file_name(entry->id, entry->kind, entry->name);
+        if (strcmp(name, entry->name) == 0) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+static int xns_dir_open_entry(const xns_dir_t *dir,
+                              const xns_dir_entry_t *entry)
+{
+    mode_t type = (entry->kind == XNS_FILE_FIFO) ? S_IFIFO : S_IFREG;
+    struct stat st;
+
+    if ((xns_fstatat(dir->fd, entry->name, &st, AT_SYMLINK_NOFOLLOW) < 0) ||
+        ((st.st_mode & S_IFMT) != type)) {
+        return -1;
+    }
+
+    return openat(dir->fd, entry->name,
+                  O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+}
+
+int xns_dir_scan(const xns_dir_t *dir, xns_dir_visit_t visit, void *arg)
+{
+    struct flock lock = {.l_type = F_RDLCK, .l_len = 1};
+    int fd = openat(dir->fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    xns_dir_entry_t entry;
+    struct dirent *dirent;
+    DIR *stream;
+
+    if (fd < 0) {
+        return -errno;
+    }
+
+    stream = fdopendir(fd);
+    if (stream == NULL) {
+        close(fd);
+        return -ENOMEM;
+    }
+
+    while ((dirent = readdir(stream)) != NULL) {
+        if (!xns_dir_parse_name(dirent->d_name, &entry)) {
+            continue;
+        }
+
+        entry.fd = xns_dir_open_entry(dir, &entry);
+        if (entry.fd < 0) {
+            continue;
+        }
+
+        /* While we hold this lock, a creator cannot take its own, and so
+         * moves on to another name: what we call dead stays dead. */
+        entry.alive = fcntl(entry.fd, F_OFD_SETLK, &lock) < 0;
+        visit(dir, &entry, arg);
+        close(entry.fd);
+    }
+
+    closedir(stream);
+    return 0;
+}
+
+static void xns_dir_remove_dead(const xns_dir_t *dir,
+                                const xns_dir_entry_t *entry, void *arg)
+{
+    int *count = arg;
+
+    if (!entry->alive && (unlinkat(dir->fd, entry->name, 0) == 0)) {
+        ++*count;
+    }
+}
+
+int xns_dir_sweep(const xns_dir_t *dir)
+{
+    int count = 0;
+    int ret   = xns_dir_scan(dir, xns_dir_remove_dead, &count);
+
+    return (ret < 0) ? ret : count;
+}

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Which pages of an interface's pool are in use. Only its owner allocates, in
+ * a circle: a page is then reused as late as can be, when the reader's cache
+ * has let go of it.
+ *
+ * The pipeline takes pages and gives them back. A message borrows them, until
+ * its reader's tail has passed the record; that is noticed only when the circle
+ * comes round, and so costs one miss a turn.
+ */
+
+#ifndef UCT_XNS_POOL_H_
+#define UCT_XNS_POOL_H_
+
+#include "uct/sm/mm/wire/ring.h"
+
+#define UCT_XNS_POOL_PAGES (UCT_XNS_POOL_SIZE / UCT_XNS_PAGE)
+
+typedef struct {
+    uct_xns_ring_writer_t *borrower;
+    uint32_t position; /* Of the borrower's record */
+    bool taken;
+} uct_xns_page_t;
+
+typedef struct {
+    uint8_t *base;
+    unsigned cursor;
+    uct_xns_page_t pages[UCT_XNS_POOL_PAGES];
+} uct_xns_pool_t;
+
+static inline unsigned uct_xns_pool_pages(size_t length)
+{
+    return (length + UCT_XNS_PAGE - 1) / UCT_XNS_PAGE;
+}
+
+/**
+ * Move the cursor to free pages for @a min to @a max bytes, and return for how
+ * many, or 0. They stay free until they are taken or lent.
+ */
+size_t uct_xns_pool_seek(uct_xns_pool_t *pool, size_t min, size_t max);
+
+static inline uint32_t uct_xns_pool_offset(const uct_xns_pool_t *pool)
+{
+    return pool->cursor * UCT_XNS_PAGE;
+}
+
+/** Start taking the bytes from @a start to @a end after the cursor,
+ * to write. */
+static inline void uct_xns_pool_prefetch(const uct_xns_pool_t *pool,
+                                         size_t start, size_t end)
+{
+    for (start -= start % UCT_XNS_LINE; start < end; start += UCT_XNS_LINE) {
+        xns_prefetch_write(pool->base + ((uct_xns_pool_offset(pool) + start) %
+                                         UCT_XNS_POOL_SIZE));
+    }
+}
+
+/** Take the pages at the cursor. */
+void uct_xns_pool_take(uct_xns_pool_t *pool, size_t length);
+
+void uct_xns_pool_give(uct_xns_pool_t *pool, uint32_t offset, size_t length);
+
+/** Keep pages out of use until uct_xns_pool_recall(). */
+void uct_xns_pool_withhold(uct_xns_pool_t *pool, uint32_t offset, size_t length,
+                           uct_xns_ring_writer_t *borrower);
+
+/** Lend the pages at the cursor to the record that a ring publishes next. */
+void uct_xns_pool_lend(uct_xns_pool_t *pool, size_t length,
+                       uct_xns_ring_writer_t *borrower);
+
+/** Free the pages that are lent or withheld for a peer that has gone. */
+void uct_xns_pool_recall(uct_xns_pool_t *pool,
+                         const uct_xns_ring_writer_t *borrower);
+
+#endif

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The receiver's end of one link, and the delivery of its messages.
+ *
+ * Programs repeat themselves, so a hot link remembers its reply: what we sent
+ * after its last message. The next one starts taking those lines back from
+ * their reader, and that miss passes while the program is still on its way.
+ */
+
+#ifndef UCT_XNS_RX_LINK_H_
+#define UCT_XNS_RX_LINK_H_
+
+#include "segment.h"
+#include "uct/sm/mm/wire/ring.h"
+#include "uct/host/transport.h"
+
+typedef struct {
+    uct_xns_ring_reader_t ring; /* Its link is NULL while the slot is free */
+    uint16_t slot;
+    bool broken;
+    bool is_news;
+    bool hot;
+    bool streak;     /* The last look found a record */
+    uint32_t heat;   /* Cold: rings during this waking. Hot: ticks left */
+    uint32_t waking; /* Which one that was */
+    uint32_t reply_length;
+    uct_xns_ring_writer_t *reply;
+} uct_xns_rx_link_t;
+
+/** What the links of one interface have in common. */
+typedef struct {
+    const uct_host_am_handler_t *handlers;
+    uct_xns_segment_t *segment;
+    uct_xns_rx_link_t *heard; /* Has had a message and no reply yet */
+    unsigned news;            /* Links that are new or newly broken */
+} uct_xns_inbox_t;
+
+static inline bool uct_xns_rx_link_has_record(uct_xns_rx_link_t *rx_link)
+{
+    uct_xns_record_t record;
+
+    return (uct_xns_ring_peek(&rx_link->ring, &record) != NULL) &&
+           !rx_link->broken;
+}
+
+/** Deliver the next message, or a batch of a stream. Returns how
+ * many records. */
+unsigned uct_xns_rx_link_deliver(uct_xns_inbox_t *inbox,
+                                 uct_xns_rx_link_t *rx_link);
+
+static inline void uct_xns_inbox_note_send(uct_xns_inbox_t *inbox,
+                                           uct_xns_ring_writer_t *ring,
+                                           size_t length)
+{
+    if (inbox->heard != NULL) {
+        inbox->heard->reply        = ring;
+        inbox->heard->reply_length = length;
+        inbox->heard               = NULL;
+    }
+}
+
+#endif

@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+#include "ucs/sys/compat.h"
+
+#include "lock.h"
+#include "md.h"
+
+#include "ucs/arch/copy.h"
+
+#include <stdlib.h>
+
+#define UCT_XNS_REMOTE_ACCESS \
+    (UCT_MD_MEM_ACCESS_REMOTE_PUT | UCT_MD_MEM_ACCESS_REMOTE_GET | \
+     UCT_MD_MEM_ACCESS_REMOTE_ATOMIC)
+
+/* UCX unpacks a key with no memory domain in hand. */
+static UCS_LIST_HEAD(uct_xns_mds);
+
+ucs_status_t uct_xns_md_open(const void *settings, uct_md_h *md_p)
+{
+    uct_xns_md_t *md = calloc(1, sizeof(*md));
+
+    if (md == NULL) {
+        return UCS_ERR_NO_MEMORY;
+    }
+
+    if (uct_xns_settings_init(&md->settings, settings, &md->refusal) < 0) {
+        md->settings = (uct_xns_settings_t){.dir = NULL};
+    } else if (!md->settings.switches.enabled) {
+        uct_xns_settings_cleanup(&md->settings);
+        free(md);
+        return UCS_ERR_NO_DEVICE;
+    }
+
+    /* What is wrong with the directory is told when an interface opens. */
+    md->maps = (md->settings.methods & UCS_BIT(UCT_XNS_METHOD_MAPPED)) &&
+               (uct_xns_settings_open_dir(&md->settings, &md->dir, NULL) == 0);
+    uct_xns_regions_init(&md->regions);
+
+    uct_xns_lock();
+    if (ucs_list_is_empty(&uct_xns_mds)) {
+        xns_copy_init();
+    }
+    ucs_list_add_tail(&uct_xns_mds, &md->list);
+    uct_xns_unlock();
+
+    *md_p = (uct_md_h)md;
+    return UCS_OK;
+}
+
+void uct_xns_md_close(uct_md_h tl_md)
+{
+    uct_xns_md_t *md = (uct_xns_md_t *)tl_md;
+
+    uct_xns_lock();
+    ucs_list_del(&md->list);
+    uct_xns_unlock();
+
+    uct_xns_mappings_trim(0);
+    uct_xns_regions_cleanup(&md->regions);
+    if (md->maps) {
+        xns_dir_close(&md->dir);
+    }
+
+    uct_xns_settings_cleanup(&md->settings);
+    free(md);
+}
+
+ucs_status_t uct_xns_md_mem_alloc(uct_md_h tl_md, unsigned flags,
+                                  size_t *length_p, void **address_p,
+                                  uct_mem_h *memh_p)
+{
+    uct_xns_md_t *md = (uct_xns_md_t *)tl_md;
+    uct_xns_memory_t *memory;
+    uct_xns_region_t *region;
+
+    memory = uct_xns_memory_alloc(md->maps ? &md->dir : NULL, *length_p,
+                                  (flags & UCT_MD_MEM_FLAG_FIXED) ? *address_p
+                                                                  : NULL);
+    if (memory == NULL) {
+        return UCS_ERR_NO_MEMORY;
+    }
+
+    region = uct_xns_region_add(&md->regions, memory->address, memory->length,
+                                flags & UCT_XNS_REMOTE_ACCESS, memory);
+    if (region == NULL) {
+        uct_xns_memory_free(memory);
+        return UCS_ERR_NO_MEMORY;
+    }
+
+    *address_p = memory->address;
+    *length_p  = memory->length;
+    *memh_p    = region;
+    return UCS_OK;
+}
+
+ucs_status_t uct_xns_md_mem_reg(uct_md_h tl_md, void *address, size_t length,
+                                unsigned flags, uct_mem_h *memh_p)
+{
+    uct_xns_md_t *md = (uct_xns_md_t *)tl_md;
+    uct_xns_region_t *region;
+
+    region = uct_xns_region_add(&md->regions, address, length,
+                                flags & UCT_XNS_REMOTE_ACCESS, NULL);
+    if (region == NULL) {
+        return UCS_ERR_NO_MEMORY;
+    }
+
+    *memh_p = region;
+    return UCS_OK;
+}
+
+void uct_xns_md_mem_release(uct_md_h md, uct_mem_h memh)
+{
+    uct_xns_region_remove(&((uct_xns_md_t *)md)->regions, memh);
+}
+
+void uct_xns_md_mkey_pack(uct_mem_h memh, void *buffer)
+{
+    uct_xns_region_pack(memh, buffer);
+}
+
+uct_xns_mapping_t *uct_xns_md_attach(uint64_t memory_id)
+{
+    uct_xns_mapping_t *mapping = NULL;
+    uct_xns_md_t *md;
+
+    uct_xns_lock();
+    ucs_list_for_each (md, &uct_xns_mds, list) {
+        if (md->maps && (mapping == NULL)) {
+            mapping = uct_xns_attach(&md->dir, memory_id);
+        }
+    }
+    uct_xns_unlock();
+    return mapping;
+}

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#ifndef UCT_XNS_MD_H_
+#define UCT_XNS_MD_H_
+
+#include "mapping.h"
+#include "region.h"
+#include "settings.h"
+
+typedef struct {
+    uct_host_md_t super;
+    uct_xns_settings_t settings;
+    /* Of bad settings. UCP passes over a domain that does not open, so it is
+     * the interface that fails. */
+    xns_error_t refusal;
+    bool maps;     /* Allocations are shared, through the directory */
+    xns_dir_t dir; /* Open only then */
+    uct_xns_regions_t regions;
+    ucs_list_link_t list;
+} uct_xns_md_t;
+
+ucs_status_t uct_xns_md_open(const void *settings, uct_md_h *md_p);
+
+void uct_xns_md_close(uct_md_h md);
+
+ucs_status_t uct_xns_md_mem_alloc(uct_md_h md, unsigned flags, size_t *length_p,
+                                  void **address_p, uct_mem_h *memh_p);
+
+ucs_status_t uct_xns_md_mem_reg(uct_md_h md, void *address, size_t length,
+                                unsigned flags, uct_mem_h *memh_p);
+
+/** Deregister, and free what was allocated. */
+void uct_xns_md_mem_release(uct_md_h md, uct_mem_h memh);
+
+void uct_xns_md_mkey_pack(uct_mem_h memh, void *buffer);
+
+/** Map a peer's allocation from the directory of any open domain, or NULL. */
+uct_xns_mapping_t *uct_xns_md_attach(uint64_t memory_id);
+
+#endif

@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The initiator's half of the pipeline to one peer.
+ *
+ * Operations are cut into requests of one fragment each, which the target
+ * answers in order and keeps nothing of. Fragments pass through the initiator's
+ * pool, or through the link's one bounce page when the pool is full or not yet
+ * mapped, so no peer can hold up another; a get's may come in a shuttle
+ * instead. The target never touches the initiator's private buffers, so an
+ * operation can be cancelled at any time.
+ */
+
+#ifndef UCT_XNS_INITIATOR_H_
+#define UCT_XNS_INITIATOR_H_
+
+#include "cq.h"
+#include "uct/sm/mm/link/pool.h"
+#include "shuttle.h"
+#include "ucs/arch/store_tuner.h"
+
+#define UCT_XNS_MAX_OPS 128
+
+typedef struct {
+    /* What the caller fills in */
+    uct_xns_issuer_t *issuer; /* NULL once cancelled */
+    uct_completion_t *comp;
+    char *buffer; /* NULL if the data is in the request */
+    size_t length;
+    uct_unpack_callback_t unpack; /* Gets the whole buffer at the end */
+    void *unpack_arg;
+    bool owns_buffer;
+    bool posted; /* No more requests to post; set at first for a flush */
+
+    /* The template of its requests */
+    uct_xns_request_t request;
+
+    size_t offset; /* Of the next request */
+    unsigned in_flight;
+} uct_xns_op_t;
+
+/** Our own record of a request. */
+typedef struct {
+    uct_xns_op_t *op;
+    size_t buffer_offset;
+    uint32_t length;
+    uint32_t pool_offset;
+    uct_xns_stage_t stage;
+} uct_xns_fragment_t;
+
+typedef struct {
+    uct_xns_tx_link_t *tx;
+    uct_xns_pool_t *pool;
+    unsigned outstanding; /* Operations that someone waits for */
+    bool has_failure;     /* Some issuer's status has changed */
+
+    /* Operations: the oldest, the first with requests to post, and the next */
+    uint32_t head, posting, tail;
+
+    /* Requests so far */
+    uint32_t posted, answered;
+
+    size_t pool_bytes;
+    bool bounce_busy;
+    bool target_by_thread;
+    bool is_exchange;  /* We have served the peer during these transfers */
+    bool was_exchange; /* During those before: a guess at these */
+    bool is_paced;     /* The next progress leaves a shuttle as it has come */
+    uct_xns_shuttles_t shuttles;
+    xns_store_tuner_t store_tuner;
+    uct_xns_cq_t cq; /* Drained ahead of each operation, to keep their order */
+    uct_xns_op_t ops[UCT_XNS_MAX_OPS];
+    uct_xns_fragment_t fragments[UCT_XNS_QUEUE_LEN];
+} uct_xns_initiator_t;
+
+void uct_xns_initiator_init(uct_xns_initiator_t *initiator,
+                            uct_xns_tx_link_t *tx, uct_xns_pool_t *pool);
+
+/** Queue the operation filled in at uct_xns_initiator_next(). */
+void uct_xns_initiator_push(uct_xns_initiator_t *initiator);
+
+/** The same, and post what can be posted now. It calls no callback. */
+void uct_xns_initiator_submit(uct_xns_initiator_t *initiator);
+
+/**
+ * Offer the target the operation filled in at uct_xns_initiator_next(), a copy
+ * between two mappings. Follow it with uct_xns_initiator_withdraw().
+ */
+void uct_xns_initiator_offer(uct_xns_initiator_t *initiator);
+
+/** Take the last offer back. False if the target has taken it up. */
+bool uct_xns_initiator_withdraw(uct_xns_initiator_t *initiator);
+
+/** Take answers, complete operations and post more. Returns 0 if none moved. */
+unsigned uct_xns_initiator_progress(uct_xns_initiator_t *initiator);
+
+/**
+ * Put what the peer wants to get in a shuttle, if need be taking out what that
+ * has brought us. Returns as uct_xns_shuttle_claim(), and calls no callback.
+ */
+uct_xns_shuttle_t uct_xns_initiator_swap(uct_xns_initiator_t *initiator,
+                                         const char *data, size_t length);
+
+/** Whether the oldest request is for data that may come in a shuttle. */
+bool uct_xns_initiator_is_getting(uct_xns_initiator_t *initiator);
+
+/** Complete an issuer's operations now, with @a status. */
+void uct_xns_initiator_cancel(uct_xns_initiator_t *initiator,
+                              const uct_xns_issuer_t *issuer,
+                              ucs_status_t status);
+
+/** Whether the oldest request, or its response, has been wiped. */
+bool uct_xns_initiator_is_broken(uct_xns_initiator_t *initiator);
+
+/**
+ * Forget all requests, once all are cancelled. A target that lives may still
+ * serve them, so their pages are withheld until it has gone.
+ */
+void uct_xns_initiator_abandon(uct_xns_initiator_t *initiator);
+
+static inline bool
+uct_xns_initiator_is_idle(const uct_xns_initiator_t *initiator)
+{
+    return (initiator->head == initiator->tail) &&
+           uct_xns_cq_is_empty(&initiator->cq);
+}
+
+/** Whether nobody waits for anything, and so progress calls no callback. */
+static inline bool
+uct_xns_initiator_is_quiet(const uct_xns_initiator_t *initiator)
+{
+    return (initiator->outstanding == 0) && (initiator->cq.outstanding == 0);
+}
+
+static inline bool
+uct_xns_initiator_has_room(const uct_xns_initiator_t *initiator)
+{
+    return (initiator->tail - initiator->head < UCT_XNS_MAX_OPS) &&
+           uct_xns_cq_has_room(&initiator->cq);
+}
+
+/** Whether an offer would reach a target that has time for it. */
+static inline bool
+uct_xns_initiator_can_offer(const uct_xns_initiator_t *initiator)
+{
+    return (initiator->posting == initiator->tail) &&
+           (initiator->tail - initiator->head < 64) &&
+           (initiator->posted - initiator->answered < UCT_XNS_QUEUE_LEN);
+}
+
+static inline uct_xns_op_t *
+uct_xns_initiator_next(uct_xns_initiator_t *initiator)
+{
+    return &initiator->ops[initiator->tail % UCT_XNS_MAX_OPS];
+}
+
+#endif

@@ -1,0 +1,303 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+#include "ucs/sys/compat.h"
+
+#include "atomic.h"
+#include "target.h"
+
+#include "ucs/arch/copy.h"
+
+/* So much, and then other links and our own transfers get a turn */
+#define UCT_XNS_SERVE_BYTES (256 * 1024)
+
+/* Less is not worth a shuttle. */
+#define UCT_XNS_MIN_SWAP 2048
+
+/* A batch of one link's requests being served */
+typedef struct {
+    uct_xns_client_t *client;
+    uct_xns_peers_t *peers;
+    uct_xns_segment_t *segment;
+    unsigned slot;
+    uct_xns_link_t *link;
+    uct_xns_region_t *region; /* Pinned for as long as requests name it */
+    uint64_t key;
+    uct_xns_initiator_t
+            *inflow; /* Our gets from this peer, if any were found */
+    bool by_thread;
+    uint32_t answered;
+    bool owes_fence; /* For streaming stores since then */
+
+    uct_xns_request_t *shared;
+    uct_xns_request_t request; /* A private copy of that */
+    uint64_t value;
+    uct_xns_shuttle_t shuttle;
+    bool is_streamed;
+} uct_xns_batch_t;
+
+/* Where a put's data is or a get's goes, or NULL if that is out of bounds */
+static void *uct_xns_batch_stage(uct_xns_batch_t *batch)
+{
+    uct_xns_request_t *request = &batch->request;
+
+    switch (request->stage) {
+    case UCT_XNS_STAGE_INLINE:
+        if (request->opcode == UCT_XNS_OP_GET) {
+            return (request->length <= sizeof(batch->value)) ? &batch->value
+                                                             : NULL;
+        }
+        return (request->length <= sizeof(request->data)) ? request->data
+                                                          : NULL;
+    case UCT_XNS_STAGE_BOUNCE:
+        uct_xns_segment_map_pool(batch->segment, batch->slot);
+        return (request->length <= sizeof(batch->link->bounce))
+                       ? batch->link->bounce
+                       : NULL;
+    case UCT_XNS_STAGE_POOL:
+        return uct_xns_segment_in_pool(batch->segment, batch->slot,
+                                       request->offset, request->length);
+    default:
+        return NULL;
+    }
+}
+
+/* Answer a get in a shuttle, if we get from that peer too. */
+static bool uct_xns_batch_swap(uct_xns_batch_t *batch, const void *memory,
+                               size_t length)
+{
+    if (batch->by_thread || (batch->request.stage != UCT_XNS_STAGE_POOL) ||
+        (length < UCT_XNS_MIN_SWAP)) {
+        return false;
+    }
+
+    batch->inflow = uct_xns_peers_inflow(
+            batch->peers,
+            xns_load(&batch->segment->shm->header.senders[batch->slot]));
+    if (batch->inflow != NULL) {
+        batch->inflow->is_exchange = true;
+        if (length <= UCT_XNS_SHUTTLE_SIZE) {
+            batch->shuttle =
+                    uct_xns_initiator_swap(batch->inflow, memory, length);
+        }
+    }
+
+    return batch->shuttle != UCT_XNS_SHUTTLE_NONE;
+}
+
+static void uct_xns_batch_answer_get(uct_xns_batch_t *batch, void *stage,
+                                     const void *memory, size_t length)
+{
+    xns_store_tuner_t *store_tuner = &batch->client->store_tuner;
+
+    if (uct_xns_batch_swap(batch, memory, length)) {
+        return;
+    }
+
+    if (xns_store_tuner_may_bypass(store_tuner, length, true)) {
+        batch->owes_fence = batch->is_streamed = true;
+        xns_copy_unfenced(stage, memory, length);
+    } else {
+        xns_store_tuner_copy(store_tuner, stage, memory, length);
+    }
+}
+
+static uct_xns_result_t uct_xns_batch_copy_staged(uct_xns_batch_t *batch)
+{
+    const uct_xns_request_t *request = &batch->request;
+    void *memory                     = (void *)request->address;
+    void *stage                      = uct_xns_batch_stage(batch);
+
+    if (stage == NULL) {
+        return UCT_XNS_RESULT_BAD_REQUEST;
+    }
+
+    if (request->opcode == UCT_XNS_OP_GET) {
+        uct_xns_batch_answer_get(batch, stage, memory, request->length);
+    } else {
+        xns_copy_to(memory, stage, request->length,
+                    request->flags & UCT_XNS_REQUEST_HUGE);
+    }
+
+    return UCT_XNS_RESULT_OK;
+}
+
+/* An offer to share a copy. What we do not claim, the initiator does itself. */
+static void uct_xns_batch_copy_mapped(uct_xns_batch_t *batch)
+{
+    const uct_xns_request_t *request = &batch->request;
+    bool huge                        = request->flags & UCT_XNS_REQUEST_HUGE;
+    void *memory                     = (void *)request->address;
+    uct_xns_mapping_t *mapping;
+    void *theirs;
+
+    if ((request->mapped.claim == 0) ||
+        ((mapping = uct_xns_md_attach(request->mapped.memory_id)) == NULL)) {
+        return;
+    }
+
+    if (uct_xns_range_holds(0, mapping->length, request->mapped.offset,
+                            request->length) &&
+        xns_exchange(&batch->shared->mapped.claim, 0)) {
+        theirs = mapping->data + request->mapped.offset;
+        if (request->opcode == UCT_XNS_OP_GET) {
+            xns_copy_to(theirs, memory, request->length, huge);
+        } else {
+            xns_copy_to(memory, theirs, request->length, huge);
+        }
+    }
+
+    uct_xns_detach(mapping);
+}
+
+static uct_xns_result_t uct_xns_batch_apply(uct_xns_batch_t *batch)
+{
+    const uct_xns_request_t *request = &batch->request;
+
+    if (request->opcode == UCT_XNS_OP_ATOMIC) {
+        if (!uct_xns_atomic_is_valid(request->atomic_op, request->address,
+                                     request->length)) {
+            return UCT_XNS_RESULT_BAD_REQUEST;
+        }
+        batch->value = uct_xns_atomic((void *)request->address, request->length,
+                                      request->atomic_op, request->atomic.value,
+                                      request->atomic.compare);
+    } else if (request->stage == UCT_XNS_STAGE_MAPPED) {
+        uct_xns_batch_copy_mapped(batch);
+    } else {
+        return uct_xns_batch_copy_staged(batch);
+    }
+
+    return UCT_XNS_RESULT_OK;
+}
+
+static void uct_xns_batch_unpin(uct_xns_batch_t *batch)
+{
+    if (batch->region != NULL) {
+        uct_xns_region_unpin(batch->region);
+    }
+}
+
+static uct_xns_result_t uct_xns_batch_run(uct_xns_batch_t *batch,
+                                          uct_xns_md_t *md)
+{
+    const uct_xns_request_t *request = &batch->request;
+    uint64_t span                    = request->length;
+
+    if (request->opcode == UCT_XNS_OP_NOP) {
+        return UCT_XNS_RESULT_OK;
+    } else if (request->opcode >= UCT_XNS_OP_LAST) {
+        return UCT_XNS_RESULT_BAD_REQUEST;
+    }
+
+    /* A transfer that will overrun is refused from its first fragment. */
+    if ((request->stage == UCT_XNS_STAGE_BOUNCE) ||
+        (request->stage == UCT_XNS_STAGE_POOL)) {
+        span = xns_max(span, request->span);
+    }
+
+    if ((batch->region == NULL) || (batch->key != request->key)) {
+        uct_xns_batch_unpin(batch);
+        batch->key    = request->key;
+        batch->region = uct_xns_region_pin(&md->regions, batch->key);
+    }
+
+    if ((batch->region == NULL) ||
+        !uct_xns_region_allows(&batch->region->info, request->address, span,
+                               uct_xns_access_of(request->opcode))) {
+        return UCT_XNS_RESULT_BAD_KEY;
+    }
+
+    return uct_xns_batch_apply(batch);
+}
+
+static void uct_xns_batch_fetch(uct_xns_batch_t *batch, unsigned index)
+{
+    batch->shared      = &batch->link->requests[index];
+    batch->value       = 0;
+    batch->shuttle     = UCT_XNS_SHUTTLE_NONE;
+    batch->is_streamed = false;
+
+    /* The claim is apart, as the initiator may clear it at any time. */
+    memcpy(&batch->request, batch->shared,
+           offsetof(uct_xns_request_t, mapped.claim));
+    batch->request.mapped.claim = xns_load(&batch->shared->mapped.claim);
+    xns_compiler_fence();
+
+    /* That miss then passes while we copy. */
+    __builtin_prefetch(&batch->link->requests[(index + 1) % UCT_XNS_QUEUE_LEN]);
+}
+
+/* Answer what has been served. All but the last were plain successes. */
+static void uct_xns_batch_answer(uct_xns_batch_t *batch,
+                                 uct_xns_result_t result,
+                                 uct_xns_shuttle_t shuttle)
+{
+    uct_xns_response_t *response;
+    bool is_last;
+
+    if (batch->owes_fence) {
+        batch->owes_fence = false;
+        xns_streaming_fence();
+    }
+
+    while (batch->answered != batch->client->served) {
+        response =
+                &batch->link->responses[batch->answered++ % UCT_XNS_QUEUE_LEN];
+        is_last = batch->answered == batch->client->served;
+
+        response->result    = is_last ? result : UCT_XNS_RESULT_OK;
+        response->shuttle   = is_last ? shuttle : UCT_XNS_SHUTTLE_NONE;
+        response->by_thread = batch->by_thread;
+        response->value     = batch->value;
+        xns_store_release(&response->stamp, batch->answered); /* RESPONSE */
+    }
+}
+
+unsigned uct_xns_target_serve(uct_xns_client_t *client, uct_xns_md_t *md,
+                              uct_xns_peers_t *peers, unsigned slot,
+                              bool by_thread)
+{
+    uct_xns_batch_t batch = {.client    = client,
+                             .peers     = peers,
+                             .segment   = peers->segment,
+                             .slot      = slot,
+                             .link      = &peers->segment->shm->links[slot],
+                             .by_thread = by_thread,
+                             .answered  = client->served};
+    unsigned count        = 0;
+    size_t bytes          = 0;
+    uct_xns_result_t result;
+
+    while ((count < UCT_XNS_QUEUE_LEN) && (bytes < UCT_XNS_SERVE_BYTES) &&
+           uct_xns_client_waits(client, batch.link)) {
+        uct_xns_batch_fetch(&batch, client->served % UCT_XNS_QUEUE_LEN);
+        result = uct_xns_batch_run(&batch, md);
+        if (batch.shuttle == UCT_XNS_SHUTTLE_SOON) {
+            break;
+        }
+
+        xns_store(&client->served, client->served + 1);
+
+        /* A fence takes as long as 8 KB do, so a stream's fragments
+         * share one. */
+        if (!batch.is_streamed ||
+            !(batch.request.flags & UCT_XNS_REQUEST_QUEUED)) {
+            uct_xns_batch_answer(&batch, result, batch.shuttle);
+        }
+
+        bytes += batch.request.length;
+        ++count;
+    }
+
+    uct_xns_batch_answer(&batch, UCT_XNS_RESULT_OK, UCT_XNS_SHUTTLE_NONE);
+    xns_store_release(&batch.link->ring_ctl.answered, batch.answered);
+    uct_xns_batch_unpin(&batch);
+
+    /* The next shuttle to come can take the next request's data back. */
+    if (batch.shuttle != UCT_XNS_SHUTTLE_NONE) {
+        batch.inflow->is_paced = uct_xns_client_waits(client, batch.link);
+    }
+
+    return count;
+}
