@@ -203,10 +203,10 @@ TEST_F(MidJob, WipedDirectoryStopsNoConnection)
 /* The receiver has made no progress since the connect, as if it computed. */
 TEST_F(MidJob, WipedDirectoryLeavesTheWayBack)
 {
-    /* Its owner's mapping, and the receiver's of its header and of a link */
+    /* Its owner's mapping, and the receiver's of its header, pool and link */
     receiver->paused = sender.paused = true;
     progress_until([&] {
-        return count_mappings(file_of(sender.address).c_str()) == 3;
+        return count_mappings(file_of(sender.address).c_str()) == 4;
     });
     wipe();
 

@@ -103,7 +103,7 @@ TEST_F(Scale, ServerThatMakesNoProgressLetsGoOfDeadClients)
         for (const Node &client : clients) {
             ASSERT_TRUE(client.reaches(server.address));
             progress_until([&] {
-                return count_mappings(file_of(client.address).c_str()) == 3;
+                return count_mappings(file_of(client.address).c_str()) == 4;
             });
         }
     }

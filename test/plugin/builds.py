@@ -76,6 +76,7 @@ def run(command, env=None, timeout=300, **options):
 def variant(name, configure, targets):
     """Bring `targets` up to date in a build of its own, and return its directory."""
     directory = paths.BUILD / "variants" / name
+    configure = ["--enable-assertions", *configure]
     stamp = directory / "configured-with"
     if not stamp.exists() or stamp.read_text() != repr(configure):
         run(["rm", "-rf", directory])

@@ -11,6 +11,7 @@ libxns_core_la_SOURCES = \
 	src/ucs/sys/fs.h \
 	src/ucs/sys/identity.c \
 	src/ucs/sys/identity.h \
+	src/ucs/sys/invariant.h \
 	src/ucs/sys/list.h \
 	src/ucs/sys/notice.c \
 	src/ucs/sys/notice.h \

@@ -10,23 +10,23 @@
 void age_link(uct_ep_h ep, uct_iface_h target, uint32_t count)
 {
     uct_xns_peer_t *peer           = ((uct_xns_ep_t *)ep)->peer;
-    uct_xns_responder_t *responder = &((uct_xns_iface_t *)target)->rx.responder;
+    uct_xns_slots_t *slots         = &((uct_xns_iface_t *)target)->slots;
     uct_xns_initiator_t *initiator = &peer->initiator;
 
     initiator->head = initiator->posting = initiator->tail = count;
-    initiator->posted = initiator->answered  = count;
-    responder->clients[peer->tx.slot].served = count;
-    peer->tx.ring.link->ring_ctl.answered    = count;
+    initiator->posted = initiator->answered = count;
+    slots->table[peer->tx.slot].served      = count;
+    peer->tx.ring.link->ring_ctl.answered   = count;
 }
 
 void prefer_streaming(uct_ep_h ep, uct_iface_h target)
 {
-    uct_xns_responder_t *responder = &((uct_xns_iface_t *)target)->rx.responder;
-    unsigned slot                  = ((uct_xns_ep_t *)ep)->peer->tx.slot;
+    uct_xns_slots_t *slots = &((uct_xns_iface_t *)target)->slots;
+    unsigned slot          = ((uct_xns_ep_t *)ep)->peer->tx.slot;
 
     for (int i = 0; i < XNS_STORE_TUNER_CLASSES; ++i) {
         xns_store_tuner_class_t *sizes =
-                &responder->clients[slot].store_tuner.classes[i];
+                &slots->table[slot].store_tuner.classes[i];
 
         /* A cost is believed to rise only by degrees. */
         xns_store_tuner_record(sizes, false, 1);

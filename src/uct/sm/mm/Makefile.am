@@ -16,6 +16,8 @@ libuct_xns_impl_la_SOURCES += \
 	src/uct/sm/mm/iface.h \
 	src/uct/sm/mm/peer.c \
 	src/uct/sm/mm/peer.h \
+	src/uct/sm/mm/peers.c \
+	src/uct/sm/mm/peers.h \
 	src/uct/sm/mm/progress.c \
 	src/uct/sm/mm/progress.h \
 	src/uct/sm/mm/responder.c \

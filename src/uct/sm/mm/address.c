@@ -8,6 +8,7 @@
 #include "ucs/sys/notice.h"
 
 #include <errno.h>
+#include <inttypes.h>
 
 static uint32_t uct_xns_dir_hash(const xns_dir_t *dir)
 {
@@ -99,6 +100,13 @@ bool uct_xns_iface_is_reachable(uct_iface_h tl_iface,
     int ret =
             uct_xns_iface_connect(iface, (const void *)device_addr,
                                   (const void *)iface_addr, NULL, NULL, reason);
+
+    uct_host_debug("xns: peer %016" PRIx64 " is %s%s",
+                   (iface_addr != NULL)
+                           ? ((const uct_xns_iface_addr_t *)iface_addr)->id
+                           : 0,
+                   (ret == 0) ? "reachable" : "unreachable: ",
+                   (ret == 0) ? "" : reason->text);
 
     /* Nothing that the user could mend, or has not been told already */
     if ((ret == 0) || (ret == -EREMOTE) || (ret == -ESRCH) ||

@@ -90,7 +90,7 @@ static inline bool uct_xns_am_reserve(uct_xns_ep_t *ep, size_t length,
 
     room->in_ring = uct_xns_ring_reserve(&tx->ring, length);
     if (xns_unlikely(room->in_ring == NULL)) {
-        ep->peer->awaited_length = xns_max(length, UCT_XNS_AM_RESUME);
+        ep->peer->am.awaited_length = xns_max(length, UCT_XNS_AM_RESUME);
     }
 
     return room->in_ring != NULL;
@@ -112,12 +112,12 @@ uct_xns_am_publish(uct_xns_ep_t *ep, uint16_t id, size_t length)
 
     /* Sends with no progress between are a stream, in which the store buffer
      * would fill behind each miss. A lone one leaves the reader its lines. */
-    if (peer->sent_at == iface->tick_in) {
+    if (peer->am.sent_at == iface->tick_in) {
         uct_xns_ring_prefetch(&peer->tx.ring, UCT_XNS_AM_AHEAD, length);
     } else {
         uct_xns_inbox_note_send(&iface->rx.inbox, &peer->tx.ring, length);
     }
-    peer->sent_at = iface->tick_in;
+    peer->am.sent_at = iface->tick_in;
 }
 
 static void uct_xns_am_publish_pooled(uct_xns_ep_t *ep, uint8_t id,
@@ -145,7 +145,7 @@ static void uct_xns_am_copy(uct_xns_peer_t *peer, void *dst, const void *src,
     if (length <= UCT_XNS_AM_WARM) {
         xns_copy(dst, src, length);
     } else {
-        xns_store_tuner_copy(&peer->store_tuner, dst, src, length);
+        xns_store_tuner_copy(&peer->am.store_tuner, dst, src, length);
     }
 }
 
@@ -242,17 +242,17 @@ static size_t uct_xns_am_pack_pooled(uct_xns_ep_t *ep, uint8_t id,
     char aside[UCT_XNS_AM_SKEW + UCT_XNS_MAX_AM]
             __attribute__((aligned(UCT_XNS_LINE)));
     uct_xns_peer_t *peer = ep->peer;
-    size_t guess         = xns_max(peer->packed[0], peer->packed[1]);
+    size_t guess         = xns_max(peer->am.packed[0], peer->am.packed[1]);
     bool direct          = (guess <= UCT_XNS_AM_WARM)
                                    ? (guess > UCT_XNS_AM_SHORT)
-                                   : xns_store_tuner_may_bypass(&peer->store_tuner,
+                                   : xns_store_tuner_may_bypass(&peer->am.store_tuner,
                                                                 guess, false);
     char *packed         = direct ? room->in_pool : &aside[UCT_XNS_AM_SKEW];
     size_t length        = pack(packed, arg);
 
     /* A long message may end in a short fragment, and the next start long. */
-    peer->packed[1] = peer->packed[0];
-    peer->packed[0] = length;
+    peer->am.packed[1] = peer->am.packed[0];
+    peer->am.packed[0] = length;
     if (length <= UCT_XNS_AM_SHORT) {
         xns_copy_short(room->in_ring, packed, length);
         uct_xns_am_publish(ep, id, length);

@@ -6,6 +6,8 @@
 #include "address.h"
 #include "ep.h"
 
+#include "ucs/sys/invariant.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
@@ -74,6 +76,7 @@ void uct_xns_ep_destroy(uct_ep_h tl_ep)
     }
 
     uct_xns_peers_settle(&iface->peers);
+    xns_assert(ep->issuer.outstanding == 0);
     uct_xns_peers_remove_ep(&iface->peers, &ep->list);
     free(ep);
 }
@@ -111,7 +114,7 @@ ucs_status_t uct_xns_ep_starve(uct_xns_ep_t *ep, uct_xns_need_t need)
     }
 
     ep->need = need;
-    ep->peer->ring_full |= need == UCT_XNS_NEEDS_RING;
+    ep->peer->am.ring_full |= need == UCT_XNS_NEEDS_RING;
     uct_xns_peer_set_busy(&uct_xns_ep_iface(ep)->peers, ep->peer);
     return UCS_ERR_NO_RESOURCE;
 }
@@ -150,8 +153,9 @@ static bool uct_xns_ep_is_ready(uct_xns_ep_t *ep)
         return uct_xns_initiator_has_room(&ep->peer->initiator);
     }
 
-    if (!uct_xns_ring_has_room(&ep->peer->tx.ring, ep->peer->awaited_length)) {
-        ep->peer->ring_full = true;
+    if (!uct_xns_ring_has_room(&ep->peer->tx.ring,
+                               ep->peer->am.awaited_length)) {
+        ep->peer->am.ring_full = true;
         return false;
     }
 
@@ -321,7 +325,7 @@ void uct_xns_eps_fence(uct_xns_iface_t *iface, uct_xns_peer_t *peer)
     uct_xns_ep_t *ep;
 
     pthread_mutex_lock(&iface->peers.lock);
-    ucs_list_for_each (ep, &peer->eps, list) {
+    ucs_list_for_each (ep, &peer->entry.eps, list) {
         uct_xns_ep_fence(&ep->super, 0);
     }
     pthread_mutex_unlock(&iface->peers.lock);
@@ -334,7 +338,7 @@ static uct_xns_ep_t *uct_xns_eps_next_failed(uct_xns_iface_t *iface,
     uct_xns_ep_t *ep, *found = NULL;
 
     pthread_mutex_lock(&iface->peers.lock);
-    ucs_list_for_each (ep, &peer->eps, list) {
+    ucs_list_for_each (ep, &peer->entry.eps, list) {
         if (ep->issuer.status == UCS_OK) {
             ep->issuer.status = peer->status;
         }
@@ -405,7 +409,7 @@ static unsigned uct_xns_eps_report_failures(uct_xns_iface_t *iface,
     }
 
     if (peer->status != UCS_OK) {
-        peer->ring_full = false;
+        peer->am.ring_full = false;
         uct_xns_initiator_abandon(&peer->initiator);
     }
 
@@ -429,7 +433,7 @@ unsigned uct_xns_eps_progress(uct_xns_iface_t *iface, uct_xns_peer_t *peer)
     }
 
     /* After a callback, look once more: it may have checked an endpoint. */
-    peer->busy = (count > 0) || peer->ring_full ||
+    peer->busy = (count > 0) || peer->am.ring_full ||
                  !uct_xns_initiator_is_idle(&peer->initiator) ||
                  !ucs_list_is_empty(&peer->waiting);
     return count;

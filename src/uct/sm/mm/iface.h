@@ -3,7 +3,9 @@
 #ifndef UCT_XNS_IFACE_H_
 #define UCT_XNS_IFACE_H_
 
-#include "peer.h"
+#include "mem/md.h"
+#include "peers.h"
+#include "responder.h"
 #include "rx.h"
 
 typedef struct {
@@ -18,6 +20,8 @@ typedef struct {
     uct_xns_peers_t peers;
     uct_xns_segment_t segment;
     uct_xns_rx_t rx;
+    uct_xns_responder_t responder;
+    uct_xns_slots_t slots;
     ucs_list_link_t list; /* Of those that have started */
 } uct_xns_iface_t;
 

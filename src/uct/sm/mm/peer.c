@@ -3,11 +3,12 @@
 #include "config.h"
 #include "ucs/sys/compat.h"
 
-#include "mem/lock.h"
 #include "peer.h"
 
+#include "ucs/sys/invariant.h"
+
 #include <errno.h>
-#include <limits.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
 /*
@@ -18,50 +19,30 @@
 #define UCT_XNS_CHECK_POLLS 1024
 #define UCT_XNS_CHECK_NS    3000000
 
-void uct_xns_peers_init(uct_xns_peers_t *peers, uct_xns_segment_t *segment)
+/* Returns why the peer's memory cannot be attached, or NULL if it can. */
+static const char *uct_xns_peer_connect_cma(uct_xns_peer_t *peer)
 {
-    *peers = (uct_xns_peers_t){.segment   = segment,
-                               .lock      = PTHREAD_MUTEX_INITIALIZER,
-                               .pool.base = segment->shm->pool};
-    ucs_list_head_init(&peers->busy);
-    ucs_list_head_init(&peers->all);
-}
+    const uct_xns_owner_t *own   = &peer->tx.segment->owner;
+    const uct_xns_owner_t *other = &peer->tx.owner;
 
-static void uct_xns_peer_free(uct_xns_peer_t *peer)
-{
-    ucs_list_del(&peer->list);
-    if (!peer->is_stranger) {
-        uct_xns_initiator_abandon(&peer->initiator);
-        uct_xns_pool_recall(peer->initiator.pool, &peer->tx.ring);
+    if (!(own->methods & other->methods & UCS_BIT(UCT_XNS_METHOD_CMA))) {
+        return "UCX_XNS_METHODS leaves it out";
+    } else if (own->ns[XNS_NS_USER] != other->ns[XNS_NS_USER]) {
+        return "the user namespaces differ";
+    } else if (own->ns[XNS_NS_PID] != other->ns[XNS_NS_PID]) {
+        return "the PID namespaces differ";
     }
 
-    uct_xns_tx_link_close(&peer->tx);
-    free(peer);
+    uct_cma_connect(&peer->zcopy.cma, other->pid, other->probe_address,
+                    peer->id);
+    return (peer->zcopy.cma.pid == 0) ? "the kernel refuses it" : NULL;
 }
 
-void uct_xns_peers_cleanup(uct_xns_peers_t *peers)
-{
-    uct_xns_peer_t *peer, *next;
-
-    uct_xns_peers_settle(peers);
-    ucs_list_for_each_safe (peer, next, &peers->all, list) {
-        uct_xns_peer_free(peer);
-    }
-}
-
-static bool uct_xns_may_use_cma(const uct_xns_owner_t *own,
-                                const uct_xns_owner_t *other)
-{
-    return (own->methods & other->methods & UCS_BIT(UCT_XNS_METHOD_CMA)) &&
-           (own->ns[XNS_NS_USER] == other->ns[XNS_NS_USER]) &&
-           (own->ns[XNS_NS_PID] == other->ns[XNS_NS_PID]);
-}
-
-static int uct_xns_peer_new(uct_xns_peers_t *peers, uint64_t id,
-                            uct_xns_peer_t **peer_p, xns_error_t *error)
+int uct_xns_peer_create(uct_xns_slots_t *slots, uct_xns_pool_t *pool,
+                        uint64_t id, uct_xns_peer_t **peer_p,
+                        xns_error_t *error)
 {
     uct_xns_peer_t *peer = malloc(sizeof(*peer));
-    const uct_xns_owner_t *owner;
     int ret;
 
     if (peer == NULL) {
@@ -70,166 +51,42 @@ static int uct_xns_peer_new(uct_xns_peers_t *peers, uint64_t id,
     }
 
     memset(peer, 0, offsetof(uct_xns_peer_t, initiator));
-    ret = uct_xns_tx_link_open(&peer->tx, peers->segment, id, error);
+    ret = uct_xns_tx_link_open(&peer->tx, slots, id, error);
     if (ret < 0) {
         free(peer);
         return ret;
     }
 
-    owner = &peer->tx.owner;
-    if (uct_xns_may_use_cma(&peers->segment->owner, owner)) {
-        uct_cma_connect(&peer->cma, owner->pid, owner->probe_address, id);
-    }
-
-    peer->id          = id;
-    peer->is_stranger = true;
-    uct_xns_initiator_init(&peer->initiator, &peer->tx, &peers->pool);
-    ucs_list_head_init(&peer->eps);
+    peer->id           = id;
+    peer->zcopy.no_cma = uct_xns_peer_connect_cma(peer);
+    uct_xns_initiator_init(&peer->initiator, &peer->tx, pool);
+    ucs_list_head_init(&peer->entry.eps);
     ucs_list_head_init(&peer->waiting);
-    ucs_list_add_tail(&peers->all, &peer->list);
-    __atomic_fetch_add(&peers->new_peers, 1, __ATOMIC_RELAXED);
     *peer_p = peer;
     return 0;
 }
 
-static uct_xns_peer_t *uct_xns_peers_find(uct_xns_peers_t *peers, uint64_t id)
+void uct_xns_peer_destroy(uct_xns_peer_t *peer)
 {
-    uct_xns_peer_t *peer;
+    xns_assert(!peer->am.unsettled);
 
-    ucs_list_for_each (peer, &peers->all, list) {
-        if (peer->id == id) {
-            return peer;
-        }
+    /* Only then can it hold pages of the pool, which is the worker's. */
+    if (peer->entry.is_adopted) {
+        uct_xns_initiator_abandon(&peer->initiator);
+        uct_xns_pool_recall(peer->initiator.pool, &peer->tx.ring);
     }
 
-    return NULL;
+    uct_xns_tx_link_close(&peer->tx);
+    free(peer);
 }
 
-int uct_xns_peers_connect(uct_xns_peers_t *peers, uint64_t id,
-                          ucs_list_link_t *ep_link, uct_xns_peer_t **peer_p,
-                          xns_error_t *error)
+void uct_xns_peer_lose(uct_xns_peer_t *peer, ucs_status_t status)
 {
-    uct_xns_peer_t *peer;
-    int ret = 0;
-
-    pthread_mutex_lock(&peers->lock);
-    peer = uct_xns_peers_find(peers, id);
-    if (peer == NULL) {
-        ret = uct_xns_peer_new(peers, id, &peer, error);
-    } else if ((xns_load(&peer->status) != UCS_OK) ||
-               !uct_xns_tx_link_is_alive(&peer->tx)) {
-        ret = xns_error_set(error, ESRCH, "it has exited or failed");
-    }
-
-    if ((ret == 0) && (ep_link != NULL)) {
-        peer->is_stranger = false;
-        ucs_list_add_tail(&peer->eps, ep_link);
-        *peer_p = peer;
-    }
-    pthread_mutex_unlock(&peers->lock);
-    return ret;
-}
-
-void uct_xns_peers_remove_ep(uct_xns_peers_t *peers, ucs_list_link_t *ep_link)
-{
-    pthread_mutex_lock(&peers->lock);
-    ucs_list_del(ep_link);
-    pthread_mutex_unlock(&peers->lock);
-}
-
-void uct_xns_peers_lose_id(uct_xns_peers_t *peers, uint64_t id,
-                           ucs_status_t status)
-{
-    uct_xns_peer_t *peer;
-
-    pthread_mutex_lock(&peers->lock);
-    peer = uct_xns_peers_find(peers, id);
-    if (peer != NULL) {
-        peer->is_stranger = false;
-        xns_store(&peer->status, status);
-        uct_xns_peer_set_busy(peers, peer);
-    }
-    pthread_mutex_unlock(&peers->lock);
-}
-
-static void uct_xns_peers_free_dead(uct_xns_peers_t *peers, unsigned count,
-                                    bool strangers_only)
-{
-    uct_xns_peer_t *peer, *next;
-    UCS_LIST_HEAD(kept);
-
-    pthread_mutex_lock(&peers->lock);
-    ucs_list_for_each_safe (peer, next, &peers->all, list) {
-        if (count == 0) {
-            break;
-        } else if (strangers_only && !peer->is_stranger) {
-            continue;
-        }
-
-        if (ucs_list_is_empty(&peer->eps) && !peer->busy &&
-            !uct_xns_tx_link_is_alive(&peer->tx)) {
-            uct_xns_peer_free(peer);
-        } else {
-            if (!peer->is_stranger &&
-                uct_xns_initiator_is_idle(&peer->initiator)) {
-                uct_xns_shuttles_recall(&peer->initiator.shuttles);
-            }
-            ucs_list_del(&peer->list);
-            ucs_list_add_tail(&kept, &peer->list);
-            --count;
-        }
-    }
-
-    ucs_list_splice_tail(&peers->all, &kept);
-    pthread_mutex_unlock(&peers->lock);
-}
-
-void uct_xns_peers_reap(uct_xns_peers_t *peers, unsigned count)
-{
-    xns_store(&peers->new_peers, 0);
-    uct_xns_peers_free_dead(peers, count, false);
-}
-
-/* The process's lock keeps a fork() from leaving its child the peers' held. */
-void uct_xns_peers_greet(uct_xns_peers_t *peers, uint64_t id)
-{
-    uct_xns_lock();
-    uct_xns_peers_connect(peers, id, NULL, NULL, NULL);
-    uct_xns_unlock();
-}
-
-void uct_xns_peers_dismiss(uct_xns_peers_t *peers)
-{
-    uct_xns_lock();
-    uct_xns_peers_free_dead(peers, UINT_MAX, true);
-    uct_xns_unlock();
-}
-
-void uct_xns_peers_settle(uct_xns_peers_t *peers)
-{
-    uct_xns_peer_t *peer;
-
-    while ((peer = peers->unsettled) != NULL) {
-        peers->unsettled = peer->next_unsettled;
-        peer->unsettled  = false;
-        uct_xns_tx_link_settle(&peer->tx);
-    }
-}
-
-uct_xns_initiator_t *uct_xns_peers_inflow(uct_xns_peers_t *peers, uint64_t id)
-{
-    uct_xns_peer_t *peer;
-
-    ucs_list_for_each (peer, &peers->busy, busy_list) {
-        if (peer->id == id) {
-            return (!uct_xns_initiator_is_quiet(&peer->initiator) &&
-                    uct_xns_initiator_is_getting(&peer->initiator))
-                           ? &peer->initiator
-                           : NULL;
-        }
-    }
-
-    return NULL;
+    xns_assert(peer->entry.is_adopted && (status != UCS_OK));
+    uct_host_debug("xns: peer %016" PRIx64 " is lost: %s", peer->id,
+                   (status == UCS_ERR_ENDPOINT_TIMEOUT) ? "it has exited"
+                                                        : "a link is damaged");
+    xns_store(&peer->status, status);
 }
 
 static ucs_status_t uct_xns_peer_health(uct_xns_peer_t *peer)
@@ -245,8 +102,11 @@ static ucs_status_t uct_xns_peer_health(uct_xns_peer_t *peer)
 
 void uct_xns_peer_check(uct_xns_peer_t *peer)
 {
-    if (peer->status == UCS_OK) {
-        xns_store(&peer->status, uct_xns_peer_health(peer));
+    ucs_status_t status;
+
+    if ((peer->status == UCS_OK) &&
+        ((status = uct_xns_peer_health(peer)) != UCS_OK)) {
+        uct_xns_peer_lose(peer, status);
     }
 }
 
@@ -255,24 +115,16 @@ static bool uct_xns_peer_has_unread(uct_xns_peer_t *peer)
     return !uct_xns_ring_was_read(&peer->tx.ring, peer->tx.ring.head - 1);
 }
 
-/* UCP's keepalive is a message, which it expects to fail. A peer that has read
- * everything and then left is no failure. */
-void uct_xns_peers_check_unread(uct_xns_peers_t *peers)
+void uct_xns_peer_check_unread(uct_xns_peer_t *peer)
 {
-    uct_xns_peer_t *peer;
     ucs_status_t status;
 
-    pthread_mutex_lock(&peers->lock);
-    ucs_list_for_each (peer, &peers->all, list) {
-        if ((peer->status == UCS_OK) && !ucs_list_is_empty(&peer->eps) &&
-            uct_xns_peer_has_unread(peer) &&
-            ((status = uct_xns_peer_health(peer)) != UCS_OK) &&
-            uct_xns_peer_has_unread(peer)) {
-            xns_store(&peer->status, status);
-            uct_xns_peer_set_busy(peers, peer);
-        }
+    /* It may read the rest, and then exit, between the two looks. */
+    if (uct_xns_peer_has_unread(peer) &&
+        ((status = uct_xns_peer_health(peer)) != UCS_OK) &&
+        uct_xns_peer_has_unread(peer)) {
+        uct_xns_peer_lose(peer, status);
     }
-    pthread_mutex_unlock(&peers->lock);
 }
 
 static unsigned uct_xns_peer_move(uct_xns_peer_t *peer)
@@ -283,9 +135,9 @@ static unsigned uct_xns_peer_move(uct_xns_peer_t *peer)
         count = uct_xns_initiator_progress(&peer->initiator);
     }
 
-    if (peer->ring_full &&
-        uct_xns_ring_has_room(&peer->tx.ring, peer->awaited_length)) {
-        peer->ring_full = false;
+    if (peer->am.ring_full &&
+        uct_xns_ring_has_room(&peer->tx.ring, peer->am.awaited_length)) {
+        peer->am.ring_full = false;
         ++count;
     }
 
@@ -294,7 +146,8 @@ static unsigned uct_xns_peer_move(uct_xns_peer_t *peer)
 
 static bool uct_xns_peer_is_awaited(const uct_xns_peer_t *peer)
 {
-    return peer->ring_full || !uct_xns_initiator_is_quiet(&peer->initiator) ||
+    return peer->am.ring_full ||
+           !uct_xns_initiator_is_quiet(&peer->initiator) ||
            !uct_xns_initiator_has_room(&peer->initiator);
 }
 
@@ -326,7 +179,7 @@ static unsigned uct_xns_peer_watch(uct_xns_peer_t *peer)
     }
 
     if (uct_xns_peer_is_awaited(peer)) {
-        xns_store(&peer->status, status);
+        uct_xns_peer_lose(peer, status);
     } else {
         uct_xns_initiator_abandon(&peer->initiator);
     }
@@ -338,11 +191,12 @@ unsigned uct_xns_peer_progress(uct_xns_peer_t *peer)
 {
     unsigned count = uct_xns_peer_move(peer);
 
-    if ((peer->burst.start_ns != 0) && (peer->initiator.outstanding == 0)) {
-        uct_cma_tuner_record(&peer->cma_tuner, peer->burst.length, false,
-                             peer->burst.bytes,
-                             xns_time_ns() - peer->burst.start_ns);
-        peer->burst.start_ns = 0;
+    if ((peer->zcopy.burst.start_ns != 0) &&
+        (peer->initiator.outstanding == 0)) {
+        uct_cma_tuner_record(&peer->zcopy.tuner, peer->zcopy.burst.length,
+                             false, peer->zcopy.burst.bytes,
+                             xns_time_ns() - peer->zcopy.burst.start_ns);
+        peer->zcopy.burst.start_ns = 0;
     }
 
     if (count > 0) {
@@ -350,7 +204,7 @@ unsigned uct_xns_peer_progress(uct_xns_peer_t *peer)
         return count;
     }
 
-    return (peer->ring_full || !uct_xns_initiator_is_idle(&peer->initiator))
+    return (peer->am.ring_full || !uct_xns_initiator_is_idle(&peer->initiator))
                    ? uct_xns_peer_watch(peer)
                    : 0;
 }

@@ -22,21 +22,9 @@
 /* An allocation that nobody holds a key to stays mapped this long. */
 #define UCT_XNS_MAPPING_NS 1000000000
 
-/* Those that progress sees first are not connected back by the responder. */
-static void uct_xns_iface_hear_of(void *arg, uint64_t id, bool broken)
-{
-    uct_xns_peers_t *peers = arg;
-
-    if (broken) {
-        uct_xns_peers_lose_id(peers, id, UCS_ERR_CONNECTION_RESET);
-    } else {
-        uct_xns_peers_connect(peers, id, NULL, NULL, NULL);
-    }
-}
-
 static unsigned uct_xns_iface_fresh(const uct_xns_iface_t *iface)
 {
-    return iface->rx.inbox.news + xns_load(&iface->peers.new_peers);
+    return iface->rx.inbox.changes + xns_load(&iface->peers.new_peers);
 }
 
 static void __attribute__((noinline)) uct_xns_iface_tick(uct_xns_iface_t *iface)
@@ -47,8 +35,7 @@ static void __attribute__((noinline)) uct_xns_iface_tick(uct_xns_iface_t *iface)
     iface->tick_in = UCT_XNS_TICK_CALLS;
     uct_xns_peers_settle(&iface->peers);
     uct_xns_rx_tick(&iface->rx);
-
-    uct_xns_rx_tell_news(&iface->rx, uct_xns_iface_hear_of, &iface->peers);
+    uct_xns_rx_handle_changes(&iface->rx);
 
     if ((fresh > 0) || (now >= iface->reap_ns)) {
         iface->reap_ns = now + UCT_XNS_REAP_NS;
@@ -93,7 +80,8 @@ static unsigned uct_xns_iface_progress(uct_iface_h tl_iface)
         count += uct_xns_iface_progress_peers(iface);
     }
 
-    if (xns_unlikely((iface->tick_in-- == 0) || (iface->rx.inbox.news > 0))) {
+    if (xns_unlikely((iface->tick_in-- == 0) ||
+                     (iface->rx.inbox.changes > 0))) {
         uct_xns_iface_tick(iface);
     }
 

@@ -4,7 +4,8 @@
 #include "ucs/sys/compat.h"
 
 #include "responder.h"
-#include "wire/ring.h"
+
+#include "rma/target.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -20,145 +21,67 @@
  * likely shares a core with the program. */
 #define UCT_XNS_LINGER_NS 10000
 
-/* To serve, neither side waits for this lock: it is tried again soon enough. */
-static bool uct_xns_responder_trylock(uct_xns_responder_t *responder)
+/* Discover a slot, and connect back to its sender if progress has not. */
+static uct_xns_slot_t *uct_xns_responder_visit(uct_xns_responder_t *responder,
+                                               unsigned index)
 {
-    return !__atomic_test_and_set(&responder->locked, __ATOMIC_ACQUIRE);
-}
+    uct_xns_slot_t *slot = uct_xns_slots_discover(responder->slots, index);
 
-static void uct_xns_responder_unlock(uct_xns_responder_t *responder)
-{
-    __atomic_clear(&responder->locked, __ATOMIC_RELEASE);
-}
-
-unsigned uct_xns_responder_serve(uct_xns_responder_t *responder, unsigned slot)
-{
-    unsigned count;
-
-    if (!uct_xns_responder_trylock(responder)) {
-        /* If we have taken the thread's core, let it finish. */
-        sched_yield();
-        return 0;
+    if ((slot != NULL) && (xns_load(&slot->state) == UCT_XNS_SLOT_NEW)) {
+        uct_xns_slot_set_state(slot, UCT_XNS_SLOT_CONNECTED);
+        uct_xns_peers_connect_back(
+                responder->peers,
+                uct_xns_slots_sender(responder->slots, index));
     }
 
-    count = uct_xns_target_serve(&responder->clients[slot], responder->md,
-                                 responder->peers, slot, false);
-    uct_xns_responder_unlock(responder);
+    return slot;
+}
+
+/* Returns how many slots are left that progress has not adopted. */
+static unsigned uct_xns_responder_visit_all(uct_xns_responder_t *responder,
+                                            bool reap)
+{
+    unsigned count = 0;
+    uct_xns_slot_t *slot;
+
+    for (unsigned index = 0; index < UCT_XNS_MAX_LINKS; ++index) {
+        slot = uct_xns_responder_visit(responder, index);
+        count += (slot != NULL) && !uct_xns_slot_is_adopted(slot) &&
+                 !(reap && uct_xns_slots_reap(responder->slots, slot));
+    }
+
     return count;
 }
 
-uct_xns_link_t *uct_xns_responder_adopt(uct_xns_responder_t *responder,
-                                        unsigned slot)
-{
-    uct_xns_link_t *link;
-
-    while (!uct_xns_responder_trylock(responder)) {
-        sched_yield();
-    }
-
-    link                     = uct_xns_segment_link(responder->segment, slot);
-    responder->adopted[slot] = link != NULL;
-    uct_xns_responder_unlock(responder);
-    return link;
-}
-
-static bool uct_xns_responder_free_locked(uct_xns_responder_t *responder,
-                                          unsigned slot)
-{
-    if (!uct_xns_segment_free_link(responder->segment, slot)) {
-        return false;
-    }
-
-    responder->clients[slot] = (uct_xns_client_t){0};
-    responder->adopted[slot] = false;
-    responder->greeted[slot] = false;
-    return true;
-}
-
-bool uct_xns_responder_free_link(uct_xns_responder_t *responder, unsigned slot)
-{
-    bool freed;
-
-    if (!uct_xns_responder_trylock(responder)) {
-        return false;
-    }
-
-    freed = uct_xns_responder_free_locked(responder, slot);
-    uct_xns_responder_unlock(responder);
-    return freed;
-}
-
-/* Whether a slot holds a link that progress has not come to see */
-static bool uct_xns_responder_is_stray(uct_xns_responder_t *responder,
-                                       unsigned slot)
-{
-    return !responder->adopted[slot] &&
-           (uct_xns_segment_link(responder->segment, slot) != NULL);
-}
-
-static void uct_xns_responder_greet(uct_xns_responder_t *responder,
-                                    unsigned slot)
-{
-    const uct_xns_header_t *header = &responder->segment->shm->header;
-
-    if (!responder->adopted[slot] && !responder->greeted[slot]) {
-        responder->greeted[slot] = true;
-        uct_xns_peers_greet(responder->peers, xns_load(&header->senders[slot]));
-    }
-}
-
-static bool uct_xns_responder_free_stray(uct_xns_responder_t *responder,
-                                         unsigned slot)
-{
-    uct_xns_ring_reader_t ring = {&responder->segment->shm->links[slot], 0};
-    uct_xns_record_t record;
-
-    return !uct_xns_segment_sender_is_alive(responder->segment, slot) &&
-           (uct_xns_ring_peek(&ring, &record) == NULL) &&
-           !uct_xns_client_waits(&responder->clients[slot], ring.link) &&
-           uct_xns_responder_free_locked(responder, slot);
-}
-
-/* Clients may come and go while the worker sleeps or computes. Returns whether
+/* Senders may come and go while the worker sleeps or computes. Returns whether
  * there were any. */
 static bool uct_xns_responder_sweep(uct_xns_responder_t *responder, bool is_due)
 {
-    unsigned strays = 0;
+    unsigned count = uct_xns_responder_visit_all(responder, false);
 
-    for (unsigned slot = 0; slot < UCT_XNS_MAX_LINKS; ++slot) {
-        if (uct_xns_responder_is_stray(responder, slot)) {
-            uct_xns_responder_greet(responder, slot);
-            ++strays;
-        }
+    responder->unadopted = xns_min(responder->unadopted, count);
+    if (is_due || (count >= responder->unadopted + UCT_XNS_FEW_LINKS)) {
+        responder->unadopted = uct_xns_responder_visit_all(responder, true);
+        uct_xns_peers_reap_unadopted(responder->peers);
     }
 
-    responder->strays = xns_min(responder->strays, strays);
-    if (is_due || (strays >= responder->strays + UCT_XNS_FEW_LINKS)) {
-        responder->strays = 0;
-        for (unsigned slot = 0; slot < UCT_XNS_MAX_LINKS; ++slot) {
-            responder->strays += uct_xns_responder_is_stray(responder, slot) &&
-                                 !uct_xns_responder_free_stray(responder, slot);
-        }
-
-        uct_xns_peers_dismiss(responder->peers);
-    }
-
-    return strays > 0;
+    return count > 0;
 }
 
 static unsigned uct_xns_responder_serve_classes(uct_xns_responder_t *responder,
                                                 uint32_t classes)
 {
-    unsigned count = 0;
+    const uct_xns_target_t target = {.regions   = responder->regions,
+                                     .is_thread = true};
+    unsigned count                = 0;
+    uct_xns_slot_t *slot;
 
     for (; classes != 0; classes &= classes - 1) {
-        for (unsigned slot = __builtin_ctz(classes); slot < UCT_XNS_MAX_LINKS;
-             slot += UCT_XNS_KICK_CLASSES) {
-            if (uct_xns_segment_link(responder->segment, slot) != NULL) {
-                uct_xns_responder_greet(responder, slot);
-                count += uct_xns_target_serve(&responder->clients[slot],
-                                              responder->md, responder->peers,
-                                              slot, true);
+        for (unsigned index = __builtin_ctz(classes); index < UCT_XNS_MAX_LINKS;
+             index += UCT_XNS_KICK_CLASSES) {
+            slot = uct_xns_responder_visit(responder, index);
+            if (slot != NULL) {
+                count += uct_xns_target_serve(&target, slot);
             }
         }
     }
@@ -169,19 +92,19 @@ static unsigned uct_xns_responder_serve_classes(uct_xns_responder_t *responder,
 /* If progress has the lock we go back to sleep; an initiator kicks again. */
 static void uct_xns_responder_linger(uct_xns_responder_t *responder)
 {
-    uint32_t *kick   = &responder->segment->shm->header.kick;
+    uint32_t *kick   = &responder->slots->segment->shm->header.kick;
     uint64_t last_ns = xns_time_ns();
     uint32_t classes = 0;
     unsigned count;
 
     do {
         classes |= xns_load(kick) ? xns_exchange(kick, 0) : 0;
-        if (!uct_xns_responder_trylock(responder)) {
+        if (!uct_xns_slots_trylock(responder->slots)) {
             return;
         }
 
         count = uct_xns_responder_serve_classes(responder, classes);
-        uct_xns_responder_unlock(responder);
+        uct_xns_slots_unlock(responder->slots);
         if (count > 0) {
             last_ns = xns_time_ns();
         }
@@ -200,33 +123,35 @@ static void *uct_xns_responder_main(void *arg)
     prctl(PR_SET_NAME, "xns-responder");
     xns_store(&responder->running, true);
     while (!__atomic_load_n(&responder->stopping, __ATOMIC_SEQ_CST)) {
-        is_due = (syscall(SYS_futex, &responder->segment->shm->header.kick,
+        is_due = (syscall(SYS_futex,
+                          &responder->slots->segment->shm->header.kick,
                           FUTEX_WAIT, 0, timeout, NULL, 0) < 0) &&
                  (errno == ETIMEDOUT);
         uct_xns_responder_linger(responder);
 
         /* A new sender kicks only once, and a dead one not at all. */
         timeout = &soon;
-        if (uct_xns_responder_trylock(responder)) {
+        if (uct_xns_slots_trylock(responder->slots)) {
             timeout =
                     uct_xns_responder_sweep(responder, is_due) ? &later : NULL;
-            uct_xns_responder_unlock(responder);
+            uct_xns_slots_unlock(responder->slots);
         }
     }
 
     return NULL;
 }
 
-int uct_xns_responder_start(uct_xns_responder_t *responder, uct_xns_md_t *md,
-                            uct_xns_peers_t *peers, xns_error_t *error)
+int uct_xns_responder_start(uct_xns_responder_t *responder,
+                            uct_xns_regions_t *regions, uct_xns_peers_t *peers,
+                            xns_error_t *error)
 {
     /* Before glibc 2.34 it is in libpthread, which UCX has loaded. */
     __typeof__(pthread_create) *create = uct_host_symbol("pthread_create");
     sigset_t all, previous;
     int ret;
 
-    responder->md      = md;
-    responder->segment = peers->segment;
+    responder->regions = regions;
+    responder->slots   = peers->slots;
     responder->peers   = peers;
 
     /* The program's signals are not for this thread. */
@@ -250,10 +175,10 @@ int uct_xns_responder_start(uct_xns_responder_t *responder, uct_xns_md_t *md,
 void uct_xns_responder_stop(uct_xns_responder_t *responder)
 {
     __typeof__(pthread_join) *join = uct_host_symbol("pthread_join");
-    uint32_t *kick                 = &responder->segment->shm->header.kick;
+    uint32_t *kick = &responder->slots->segment->shm->header.kick;
 
     /* A forked child has no such thread. */
-    if (!xns_file_is_inherited(&responder->segment->file)) {
+    if (!xns_file_is_inherited(&responder->slots->segment->file)) {
         __atomic_store_n(&responder->stopping, true, __ATOMIC_SEQ_CST);
         __atomic_fetch_or(kick, 1, __ATOMIC_SEQ_CST);
         syscall(SYS_futex, kick, FUTEX_WAKE, INT32_MAX, NULL, NULL, 0);

@@ -3,8 +3,14 @@
 #include "config.h"
 #include "ucs/sys/compat.h"
 
-#include "wire/bell.h"
 #include "rx.h"
+
+#include "rma/exchange.h"
+#include "rma/target.h"
+#include "ucs/sys/invariant.h"
+#include "wire/bell.h"
+
+#include <sched.h>
 
 /* Rings without a sleep between that make a link hot; idle ticks that
  * cool it */
@@ -18,126 +24,145 @@
  */
 #define UCT_XNS_COOL_NS 3000
 
-int uct_xns_rx_init(uct_xns_rx_t *rx, const uct_host_am_handler_t *handlers,
-                    uct_xns_md_t *md, uct_xns_peers_t *peers,
-                    xns_error_t *error)
+void uct_xns_rx_init(uct_xns_rx_t *rx, const uct_host_am_handler_t *handlers,
+                     uct_xns_regions_t *regions, uct_xns_peers_t *peers)
 {
-    rx->inbox =
-            (uct_xns_inbox_t){.handlers = handlers, .segment = peers->segment};
-    return uct_xns_responder_start(&rx->responder, md, peers, error);
+    *rx = (uct_xns_rx_t){.inbox.handlers = handlers,
+                         .header         = &peers->slots->segment->shm->header,
+                         .slots          = peers->slots,
+                         .regions        = regions,
+                         .peers          = peers};
 }
 
-void uct_xns_rx_cleanup(uct_xns_rx_t *rx)
+static unsigned __attribute__((noinline))
+uct_xns_rx_serve(uct_xns_rx_t *rx, uct_xns_slot_t *slot)
 {
-    uct_xns_responder_stop(&rx->responder);
+    const uct_xns_target_t target = {.regions = rx->regions};
+    uct_xns_peer_t *peer;
+    unsigned count;
+
+    if (!uct_xns_slots_trylock(rx->slots)) {
+        /* If we have taken the thread's core, let it finish. */
+        sched_yield();
+        return 0;
+    }
+
+    peer = uct_xns_peers_find_busy(
+            rx->peers, uct_xns_slots_sender(rx->slots, slot->index));
+    count = (peer != NULL) ? uct_xns_exchange_serve(&peer->initiator,
+                                                    rx->regions, slot)
+                           : uct_xns_target_serve(&target, slot);
+    uct_xns_slots_unlock(rx->slots);
+    return count;
 }
 
-static inline bool uct_xns_rx_link_has_request(uct_xns_rx_t *rx,
-                                               const uct_xns_rx_link_t *rx_link)
+static inline unsigned uct_xns_rx_deliver(uct_xns_rx_t *rx,
+                                          uct_xns_slot_t *slot)
 {
-    return uct_xns_client_waits(&rx->responder.clients[rx_link->slot],
-                                rx_link->ring.link);
+    return uct_xns_rx_link_deliver(&rx->inbox, &slot->rx,
+                                   slot->state == UCT_XNS_SLOT_HOT);
 }
 
-static inline bool uct_xns_rx_link_has_work(uct_xns_rx_t *rx,
-                                            uct_xns_rx_link_t *rx_link)
-{
-    return uct_xns_rx_link_has_record(rx_link) ||
-           uct_xns_rx_link_has_request(rx, rx_link);
-}
-
-static inline unsigned uct_xns_rx_link_progress(uct_xns_rx_t *rx,
-                                                uct_xns_rx_link_t *rx_link)
+static inline unsigned uct_xns_rx_progress_slot(uct_xns_rx_t *rx,
+                                                uct_xns_slot_t *slot)
 {
     unsigned count = 0;
 
-    if (uct_xns_rx_link_has_record(rx_link)) {
-        count = uct_xns_rx_link_deliver(&rx->inbox, rx_link);
+    if (uct_xns_rx_link_has_record(&slot->rx)) {
+        count = uct_xns_rx_deliver(rx, slot);
     } else {
-        rx_link->streak = false;
+        slot->rx.streak = false;
     }
 
-    if (uct_xns_rx_link_has_request(rx, rx_link)) {
-        count += uct_xns_responder_serve(&rx->responder, rx_link->slot);
+    if (uct_xns_slot_has_request(slot)) {
+        count += uct_xns_rx_serve(rx, slot);
     }
 
     return count;
 }
 
-/* The link in a slot, which is taken into use if a sender has just
- * claimed it */
-static uct_xns_rx_link_t *uct_xns_rx_rx_link(uct_xns_rx_t *rx, unsigned slot)
+static uct_xns_slot_t *uct_xns_rx_adopt(uct_xns_rx_t *rx, unsigned index)
 {
-    uct_xns_rx_link_t *rx_link = &rx->rx_links[slot];
-    uct_xns_link_t *link;
+    uct_xns_slot_t *slot;
 
-    if ((slot < rx->slot_limit) && (rx_link->ring.link != NULL)) {
-        return rx_link;
+    while (!uct_xns_slots_trylock(rx->slots)) {
+        sched_yield();
     }
 
-    if ((xns_load(&rx->inbox.segment->shm->header.senders[slot]) == 0) ||
-        ((link = uct_xns_responder_adopt(&rx->responder, slot)) == NULL)) {
-        return NULL;
+    slot = uct_xns_slots_discover(rx->slots, index);
+    if (slot != NULL) {
+        uct_xns_slot_set_state(slot, UCT_XNS_SLOT_COLD);
+        slot->is_announced = slot->is_break_told = false;
+        slot->heat                               = 0;
+        rx->slot_limit = xns_max(rx->slot_limit, index + 1);
+        ++rx->inbox.changes;
     }
 
-    *rx_link = (uct_xns_rx_link_t){
-            .ring.link = link, .slot = slot, .is_news = true};
-    rx->slot_limit = xns_max(rx->slot_limit, slot + 1);
-    ++rx->inbox.news;
-    uct_xns_segment_map_pool(rx->inbox.segment, slot);
-    return rx_link;
+    uct_xns_slots_unlock(rx->slots);
+    return slot;
 }
 
-static void uct_xns_rx_link_warm(uct_xns_rx_t *rx, uct_xns_rx_link_t *rx_link)
+/* The slot, which is adopted if it is new; NULL if it is free. */
+static uct_xns_slot_t *uct_xns_rx_slot(uct_xns_rx_t *rx, unsigned index)
 {
-    uct_xns_header_t *header = &rx->inbox.segment->shm->header;
+    uct_xns_slot_t *slot = &rx->slots->table[index];
 
-    if (rx_link->waking != (uint32_t)rx->sleeps) {
-        rx_link->waking = rx->sleeps;
-        rx_link->heat   = 0;
+    if ((index < rx->slot_limit) && uct_xns_slot_is_adopted(slot)) {
+        return slot;
     }
 
-    if ((++rx_link->heat < UCT_XNS_HEAT_RINGS) ||
+    return (xns_load(&rx->header->senders[index]) != 0)
+                   ? uct_xns_rx_adopt(rx, index)
+                   : NULL;
+}
+
+static void uct_xns_rx_warm(uct_xns_rx_t *rx, uct_xns_slot_t *slot)
+{
+    if (slot->heat_sleeps != (uint32_t)rx->sleeps) {
+        slot->heat_sleeps = rx->sleeps;
+        slot->heat        = 0;
+    }
+
+    if ((++slot->heat < UCT_XNS_HEAT_RINGS) ||
         (rx->hot_count == UCT_XNS_MAX_HOT)) {
         return;
     }
 
     /* A hot link wakes nobody, so a thread that sleeps must arm again. */
-    uct_xns_bell_wake(header, rx->inbox.segment->fifo.fd,
-                      xns_load(&header->armed));
+    uct_xns_bell_wake(rx->header, rx->slots->segment->fifo.fd,
+                      xns_load(&rx->header->armed));
 
-    rx_link->hot             = true;
-    rx_link->heat            = UCT_XNS_COOL_TICKS;
-    rx->hot[rx->hot_count++] = rx_link;
-    xns_store(&rx_link->ring.link->ring_ctl.polled, 1);
+    uct_xns_slot_set_state(slot, UCT_XNS_SLOT_HOT);
+    slot->heat               = UCT_XNS_COOL_TICKS;
+    rx->hot[rx->hot_count++] = slot;
+    xns_store(&slot->rx.ring.link->ring_ctl.polled, 1);
 }
 
 /* Visit the cold links that may have rung; without @a deliver, only look. */
 static unsigned __attribute__((noinline))
 uct_xns_rx_answer_bell(uct_xns_rx_t *rx, bool deliver)
 {
-    uint64_t classes =
-            rx->backlog | uct_xns_bell_take(&rx->inbox.segment->shm->header);
-    unsigned count = 0;
-    uct_xns_rx_link_t *rx_link;
+    uint64_t classes = rx->backlog | uct_xns_bell_take(rx->header);
+    unsigned count   = 0;
+    uct_xns_slot_t *slot;
 
     rx->backlog = 0;
     for (; classes != 0; classes &= classes - 1) {
-        for (unsigned slot = __builtin_ctzll(classes); slot < UCT_XNS_MAX_LINKS;
-             slot += UCT_XNS_BELL_CLASSES) {
-            rx_link = uct_xns_rx_rx_link(rx, slot);
-            if ((rx_link == NULL) || rx_link->hot ||
-                !uct_xns_rx_link_has_work(rx, rx_link)) {
+        for (unsigned index = __builtin_ctzll(classes);
+             index < UCT_XNS_MAX_LINKS; index += UCT_XNS_BELL_CLASSES) {
+            slot = uct_xns_rx_slot(rx, index);
+            if ((slot == NULL) || (slot->state != UCT_XNS_SLOT_COLD) ||
+                !uct_xns_slot_has_work(slot)) {
                 continue;
             }
 
             if (deliver) {
-                count += uct_xns_rx_link_progress(rx, rx_link);
-                uct_xns_rx_link_warm(rx, rx_link);
+                count += uct_xns_rx_progress_slot(rx, slot);
+                uct_xns_rx_warm(rx, slot);
             }
 
-            if (uct_xns_rx_link_has_work(rx, rx_link)) {
-                rx->backlog |= uct_xns_bell_bit(slot);
+            if (uct_xns_slot_has_work(slot)) {
+                rx->backlog |= uct_xns_bell_bit(index);
             }
         }
     }
@@ -151,15 +176,14 @@ unsigned uct_xns_rx_progress(uct_xns_rx_t *rx)
     unsigned count;
 
     for (unsigned i = 0; i < rx->hot_count; ++i) {
-        count = uct_xns_rx_link_progress(rx, rx->hot[i]);
+        count = uct_xns_rx_progress_slot(rx, rx->hot[i]);
         if (count > 0) {
             rx->hot[i]->heat = UCT_XNS_COOL_TICKS;
             total += count;
         }
     }
 
-    if (xns_unlikely(rx->backlog |
-                     xns_load(&rx->inbox.segment->shm->header.bell))) {
+    if (xns_unlikely(rx->backlog | xns_load(&rx->header->bell))) {
         total += uct_xns_rx_answer_bell(rx, true);
     }
 
@@ -168,16 +192,15 @@ unsigned uct_xns_rx_progress(uct_xns_rx_t *rx)
 
 unsigned uct_xns_rx_drain(uct_xns_rx_t *rx, uint64_t id)
 {
-    const uct_xns_header_t *header = &rx->inbox.segment->shm->header;
-    unsigned total                 = 0;
-    uct_xns_rx_link_t *rx_link;
+    unsigned total = 0;
+    uct_xns_slot_t *slot;
 
-    for (int slot = -1;
-         (slot = uct_xns_find_sender(header, id, slot + 1)) >= 0;) {
-        rx_link = uct_xns_rx_rx_link(rx, slot);
-        while ((rx_link != NULL) && (total < UCT_XNS_RING_LINES) &&
-               uct_xns_rx_link_has_record(rx_link)) {
-            total += uct_xns_rx_link_deliver(&rx->inbox, rx_link);
+    for (int index = -1;
+         (index = uct_xns_find_sender(rx->header, id, index + 1)) >= 0;) {
+        slot = uct_xns_rx_slot(rx, index);
+        while ((slot != NULL) && (total < UCT_XNS_RING_LINES) &&
+               uct_xns_rx_link_has_record(&slot->rx)) {
+            total += uct_xns_rx_deliver(rx, slot);
         }
     }
 
@@ -192,18 +215,18 @@ static void uct_xns_rx_cool(uct_xns_rx_t *rx, unsigned ticks)
 
     rx->inbox.heard = NULL;
     for (unsigned i = 0; i < rx->hot_count; ++i) {
-        uct_xns_rx_link_t *rx_link = rx->hot[i];
+        uct_xns_slot_t *slot = rx->hot[i];
 
-        rx_link->reply = NULL;
-        rx_link->heat -= xns_min(ticks, rx_link->heat);
-        if (rx_link->heat > 0) {
-            rx->hot[kept++] = rx_link;
+        slot->rx.reply = NULL;
+        slot->heat -= xns_min(ticks, slot->heat);
+        if (slot->heat > 0) {
+            rx->hot[kept++] = slot;
             continue;
         }
 
-        rx_link->hot = false;
-        xns_store_release(&rx_link->ring.link->ring_ctl.polled, 0);
-        rx->backlog |= uct_xns_bell_bit(rx_link->slot);
+        uct_xns_slot_set_state(slot, UCT_XNS_SLOT_COLD);
+        xns_store_release(&slot->rx.ring.link->ring_ctl.polled, 0);
+        rx->backlog |= uct_xns_bell_bit(slot->index);
     }
 
     if (kept < rx->hot_count) {
@@ -219,64 +242,71 @@ void uct_xns_rx_tick(uct_xns_rx_t *rx)
     uct_xns_rx_cool(rx, 1);
 }
 
-static void uct_xns_rx_link_reap(uct_xns_rx_t *rx, uct_xns_rx_link_t *rx_link)
+/* Returns whether the slot has been freed. */
+static bool uct_xns_rx_reap_slot(uct_xns_rx_t *rx, uct_xns_slot_t *slot)
 {
-    bool alive =
-            uct_xns_segment_sender_is_alive(rx->inbox.segment, rx_link->slot);
+    bool is_freed = false;
 
-    if (rx_link->hot && !alive) {
-        rx_link->heat = 0;
+    if ((slot->state != UCT_XNS_SLOT_COLD) &&
+        !uct_xns_slots_sender_is_alive(rx->slots, slot)) {
+        slot->heat = 0;
         uct_xns_rx_cool(rx, 0);
     }
 
-    /* It may have died between a record and the doorbell. */
-    if (uct_xns_rx_link_has_work(rx, rx_link)) {
-        rx->backlog |= uct_xns_bell_bit(rx_link->slot);
-    } else if (!alive &&
-               uct_xns_responder_free_link(&rx->responder, rx_link->slot)) {
-        rx_link->ring.link = NULL;
+    /* Its sender may have died between a record and the doorbell. */
+    if (uct_xns_slot_has_work(slot)) {
+        rx->backlog |= uct_xns_bell_bit(slot->index);
+    } else if ((slot->state == UCT_XNS_SLOT_COLD) &&
+               uct_xns_slots_trylock(rx->slots)) {
+        is_freed = uct_xns_slots_reap(rx->slots, slot);
+        uct_xns_slots_unlock(rx->slots);
     }
+
+    return is_freed;
 }
 
 void uct_xns_rx_reap(uct_xns_rx_t *rx, unsigned count)
 {
-    /* One slot more, whose sender may have died before it rang, or
-     * never come */
+    /* One slot more: its sender may have died before it rang. */
     unsigned limit = xns_min(rx->slot_limit + 1, UCT_XNS_MAX_LINKS);
-    uct_xns_rx_link_t *rx_link;
+    uct_xns_slot_t *slot;
 
     for (unsigned seen = 0; (seen < limit) && (count > 0); ++seen) {
         rx->reap_cursor = (rx->reap_cursor + 1) % limit;
-        rx_link         = uct_xns_rx_rx_link(rx, rx->reap_cursor);
-        if (rx_link != NULL) {
-            uct_xns_rx_link_reap(rx, rx_link);
-            count -= rx_link->ring.link != NULL;
-        }
+        slot            = uct_xns_rx_slot(rx, rx->reap_cursor);
+        count -= (slot != NULL) && !uct_xns_rx_reap_slot(rx, slot);
     }
 }
 
-void uct_xns_rx_tell_news(uct_xns_rx_t *rx,
-                          void (*tell)(void *arg, uint64_t id, bool broken),
-                          void *arg)
+void uct_xns_rx_handle_changes(uct_xns_rx_t *rx)
 {
-    for (unsigned slot = 0; (slot < rx->slot_limit) && (rx->inbox.news > 0);
-         ++slot) {
-        uct_xns_rx_link_t *rx_link = &rx->rx_links[slot];
+    for (unsigned index = 0;
+         (index < rx->slot_limit) && (rx->inbox.changes > 0); ++index) {
+        uct_xns_slot_t *slot = &rx->slots->table[index];
+        uint64_t id          = uct_xns_slots_sender(rx->slots, index);
 
-        if (rx_link->is_news && (rx_link->ring.link != NULL)) {
-            rx_link->is_news = false;
-            tell(arg, xns_load(&rx->inbox.segment->shm->header.senders[slot]),
-                 rx_link->broken);
+        if (!uct_xns_slot_is_adopted(slot)) {
+            continue;
+        }
+
+        if (!slot->is_announced) {
+            slot->is_announced = true;
+            uct_xns_peers_connect(rx->peers, id, NULL, NULL, NULL);
+        }
+
+        if (slot->rx.broken && !slot->is_break_told) {
+            slot->is_break_told = true;
+            uct_xns_peers_lose_id(rx->peers, id, UCS_ERR_CONNECTION_RESET);
         }
     }
 
-    rx->inbox.news = 0;
+    rx->inbox.changes = 0;
 }
 
 bool uct_xns_rx_has_work(uct_xns_rx_t *rx)
 {
     for (unsigned i = 0; i < rx->hot_count; ++i) {
-        if (uct_xns_rx_link_has_work(rx, rx->hot[i])) {
+        if (uct_xns_slot_has_work(rx->hot[i])) {
             return true;
         }
     }
@@ -288,7 +318,7 @@ bool uct_xns_rx_has_work(uct_xns_rx_t *rx)
 bool uct_xns_rx_arm(uct_xns_rx_t *rx)
 {
     uct_xns_rx_cool(rx, UCT_XNS_COOL_TICKS);
-    uct_xns_bell_arm(&rx->inbox.segment->shm->header,
-                     rx->inbox.segment->fifo.fd, ++rx->sleeps);
+    xns_assert(rx->hot_count == 0);
+    uct_xns_bell_arm(rx->header, rx->slots->segment->fifo.fd, ++rx->sleeps);
     return !uct_xns_rx_has_work(rx);
 }

@@ -17,6 +17,7 @@
 #include "transport.h"
 #include "ucs/sys/notice.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 /*
@@ -97,14 +98,21 @@ static int uct_xns_iface_start(uct_xns_iface_t *iface, xns_error_t *error)
         return ret;
     }
 
-    uct_xns_peers_init(&iface->peers, &iface->segment);
-    ret = uct_xns_rx_init(&iface->rx, iface->super.am, iface->md, &iface->peers,
-                          error);
+    iface->slots.segment = &iface->segment;
+    uct_xns_peers_init(&iface->peers, &iface->slots);
+    uct_xns_rx_init(&iface->rx, iface->super.am, &iface->md->regions,
+                    &iface->peers);
+    ret = uct_xns_responder_start(&iface->responder, &iface->md->regions,
+                                  &iface->peers, error);
     if (ret < 0) {
         uct_xns_segment_destroy(&iface->segment);
         return ret;
     }
 
+    uct_host_debug("xns: interface %016" PRIx64
+                   " is in '%s', with room for %u senders",
+                   iface->segment.id, iface->segment.dir.path,
+                   iface->segment.link_count);
     iface->started = true;
     uct_xns_lock();
     ucs_list_add_tail(&uct_xns_started_ifaces, &iface->list);
@@ -118,8 +126,9 @@ static void uct_xns_iface_stop(uct_xns_iface_t *iface)
         uct_xns_lock();
         ucs_list_del(&iface->list);
         uct_xns_unlock();
-        uct_xns_rx_cleanup(&iface->rx);
+        uct_xns_responder_stop(&iface->responder);
         uct_xns_peers_cleanup(&iface->peers);
+        uct_xns_slots_cleanup(&iface->slots);
         uct_xns_segment_destroy(&iface->segment);
     }
 }

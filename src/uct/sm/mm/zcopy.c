@@ -6,6 +6,9 @@
 #include "zcopy.h"
 
 #include "ucs/arch/copy.h"
+#include "ucs/sys/invariant.h"
+
+#include <inttypes.h>
 
 /* From this size the source and the destination outgrow a last-level cache. */
 #define UCT_XNS_HUGE_LENGTH (12ul * 1024 * 1024)
@@ -19,6 +22,18 @@
 static bool uct_xns_transfer_is_huge(const uct_xns_transfer_t *transfer)
 {
     return transfer->length >= UCT_XNS_HUGE_LENGTH;
+}
+
+/* Log a choice of method, unless it is the one that was made last. */
+static void uct_xns_transfer_explain(uct_xns_peer_t *peer,
+                                     const uct_xns_transfer_t *transfer,
+                                     const char *method, const char *reason)
+{
+    if (xns_unlikely(peer->zcopy.reason != reason)) {
+        peer->zcopy.reason = reason;
+        uct_host_debug("xns: peer %016" PRIx64 ": %zu bytes go by %s: %s",
+                       peer->id, transfer->length, method, reason);
+    }
 }
 
 uct_xns_op_t *uct_xns_transfer_new_op(uct_xns_ep_t *ep,
@@ -82,6 +97,7 @@ static bool uct_xns_transfer_offer(uct_xns_ep_t *ep,
     }
 
     op = uct_xns_transfer_new_op(ep, transfer);
+    xns_assert(op != NULL);
     op->length -= offset;
     op->request.address += offset;
     op->request.stage            = UCT_XNS_STAGE_MAPPED;
@@ -120,65 +136,82 @@ static bool uct_xns_transfer_cma(uct_xns_peer_t *peer,
     uint64_t start_ns          = xns_time_ns();
     uct_xns_region_info_t info;
 
-    if (!uct_cma_copy(&peer->cma, false, &info, rkey->region_address,
+    if (!uct_cma_copy(&peer->zcopy.cma, false, &info, rkey->region_address,
                       sizeof(info)) ||
         (rkey->key == 0) || (info.key != rkey->key) ||
         !uct_xns_region_allows(&info, transfer->address, transfer->length,
                                uct_xns_access_of(transfer->opcode)) ||
-        !uct_cma_copy(&peer->cma, transfer->opcode == UCT_XNS_OP_PUT,
+        !uct_cma_copy(&peer->zcopy.cma, transfer->opcode == UCT_XNS_OP_PUT,
                       transfer->buffer, transfer->address, transfer->length)) {
         return false;
     }
 
-    uct_cma_tuner_record(&peer->cma_tuner, transfer->length, true,
+    uct_cma_tuner_record(&peer->zcopy.tuner, transfer->length, true,
                          transfer->length, xns_time_ns() - start_ns);
     uct_xns_tx_link_note_method(&peer->tx, UCT_XNS_METHOD_CMA);
     return true;
 }
 
-/* A burst keeps to the pipeline once it has begun there, and is timed whole. */
-static bool uct_xns_transfer_try_cma(uct_xns_ep_t *ep,
-                                     const uct_xns_transfer_t *transfer)
+/*
+ * Returns NULL if the transfer has gone by cma, or else why not. A burst keeps
+ * to the pipeline once it has begun there, and is timed whole.
+ */
+static const char *uct_xns_transfer_try_cma(uct_xns_ep_t *ep,
+                                            const uct_xns_transfer_t *transfer)
 {
-    unsigned methods     = uct_xns_ep_iface(ep)->md->settings.methods;
-    uct_xns_peer_t *peer = ep->peer;
+    static const char refused[] = "the kernel or the key refuses it";
+    unsigned methods            = uct_xns_ep_iface(ep)->md->settings.methods;
+    uct_xns_peer_zcopy_t *zcopy = &ep->peer->zcopy;
+
+    if (zcopy->cma.pid == 0) {
+        return (zcopy->no_cma != NULL) ? zcopy->no_cma : refused;
+    }
 
     if (!(methods & UCS_BIT(UCT_XNS_METHOD_PIPELINE))) {
-        return uct_xns_transfer_cma(peer, transfer);
+        return uct_xns_transfer_cma(ep->peer, transfer) ? NULL : refused;
     }
 
     if (transfer->length < UCT_CMA_MIN_LENGTH) {
-        return false;
+        return "the transfer is too short";
     }
 
-    if (peer->initiator.outstanding == 0) {
-        if (uct_cma_tuner_choose(&peer->cma_tuner, transfer->length) &&
-            uct_xns_transfer_cma(peer, transfer)) {
-            return true;
+    if (ep->peer->initiator.outstanding == 0) {
+        if (uct_cma_tuner_choose(&zcopy->tuner, transfer->length) &&
+            uct_xns_transfer_cma(ep->peer, transfer)) {
+            return NULL;
         }
 
-        peer->burst.start_ns = xns_time_ns();
-        peer->burst.length   = transfer->length;
-        peer->burst.bytes    = 0;
+        zcopy->burst.start_ns = xns_time_ns();
+        zcopy->burst.length   = transfer->length;
+        zcopy->burst.bytes    = 0;
     }
 
-    peer->burst.bytes += transfer->length;
-    return false;
+    zcopy->burst.bytes += transfer->length;
+    return "the tuner prefers or is timing the pipeline";
 }
 
 static ucs_status_t uct_xns_transfer_start(uct_xns_ep_t *ep,
                                            const uct_xns_transfer_t *transfer,
                                            void *remote)
 {
+    const char *no_cma;
+
     if (remote != NULL) {
+        uct_xns_transfer_explain(ep->peer, transfer, "mapped memory",
+                                 "xns has allocated it");
         return uct_xns_transfer_mapped(ep, transfer, remote);
     }
 
-    if ((ep->peer->cma.pid != 0) && uct_xns_transfer_try_cma(ep, transfer)) {
+    no_cma = uct_xns_transfer_try_cma(ep, transfer);
+    if (no_cma == NULL) {
+        uct_xns_transfer_explain(ep->peer, transfer, "cma",
+                                 "the tuner or UCX_XNS_METHODS chooses it");
         return UCS_OK;
     }
 
     /* Whatever the others have refused, the owner has the last word on. */
+    uct_xns_transfer_explain(ep->peer, transfer, "the pipeline, not by cma",
+                             no_cma);
     uct_xns_transfer_new_op(ep, transfer);
     uct_xns_initiator_submit(&ep->peer->initiator);
     return UCS_INPROGRESS;

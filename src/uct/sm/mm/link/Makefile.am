@@ -6,5 +6,7 @@ libuct_xns_impl_la_SOURCES += \
 	src/uct/sm/mm/link/rx_link.h \
 	src/uct/sm/mm/link/segment.c \
 	src/uct/sm/mm/link/segment.h \
+	src/uct/sm/mm/link/slot.c \
+	src/uct/sm/mm/link/slot.h \
 	src/uct/sm/mm/link/tx_link.c \
 	src/uct/sm/mm/link/tx_link.h

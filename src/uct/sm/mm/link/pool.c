@@ -5,6 +5,8 @@
 
 #include "pool.h"
 
+#include "ucs/sys/invariant.h"
+
 static bool uct_xns_page_is_free(uct_xns_page_t *page)
 {
     if ((page->borrower != NULL) && !page->taken &&
@@ -42,6 +44,7 @@ size_t uct_xns_pool_seek(uct_xns_pool_t *pool, size_t min, size_t max)
 static void uct_xns_pool_mark(uct_xns_pool_t *pool, unsigned first,
                               size_t length, uct_xns_page_t state)
 {
+    xns_assert(first + uct_xns_pool_pages(length) <= UCT_XNS_POOL_PAGES);
     for (unsigned i = 0; i < uct_xns_pool_pages(length); ++i) {
         pool->pages[first + i] = state;
     }
@@ -50,6 +53,8 @@ static void uct_xns_pool_mark(uct_xns_pool_t *pool, unsigned first,
 static void uct_xns_pool_advance(uct_xns_pool_t *pool, size_t length,
                                  uct_xns_page_t state)
 {
+    xns_assert(!pool->pages[pool->cursor].taken &&
+               (pool->pages[pool->cursor].borrower == NULL));
     uct_xns_pool_mark(pool, pool->cursor, length, state);
     pool->cursor =
             (pool->cursor + uct_xns_pool_pages(length)) % UCT_XNS_POOL_PAGES;
@@ -62,6 +67,7 @@ void uct_xns_pool_take(uct_xns_pool_t *pool, size_t length)
 
 void uct_xns_pool_give(uct_xns_pool_t *pool, uint32_t offset, size_t length)
 {
+    xns_assert(pool->pages[offset / UCT_XNS_PAGE].taken);
     uct_xns_pool_mark(pool, offset / UCT_XNS_PAGE, length, (uct_xns_page_t){0});
 }
 

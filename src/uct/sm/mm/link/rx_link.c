@@ -21,14 +21,12 @@ static void __attribute__((noinline, cold))
 uct_xns_rx_link_break(uct_xns_inbox_t *inbox, uct_xns_rx_link_t *rx_link)
 {
     uct_host_error("xns: a peer's ring is damaged; closing that connection");
-    rx_link->broken  = true;
-    rx_link->is_news = true;
-    ++inbox->news;
+    rx_link->broken = true;
+    ++inbox->changes;
     xns_store(&rx_link->ring.link->ring_ctl.broken, 1);
 }
 
-/* The data is lent, never given: a receiver that kept it would stall
- * the ring. */
+/* A handler may not keep the data: that would stall the ring. */
 static inline void uct_xns_inbox_invoke(uct_xns_inbox_t *inbox,
                                         uct_xns_message_t message)
 {
@@ -38,10 +36,9 @@ static inline void uct_xns_inbox_invoke(uct_xns_inbox_t *inbox,
 }
 
 /* The message of any record but a wrap. Its data is NULL if it is damaged. */
-static inline uct_xns_message_t uct_xns_inbox_locate(uct_xns_inbox_t *inbox,
-                                                     unsigned slot,
-                                                     uct_xns_record_t record,
-                                                     char *payload)
+static inline uct_xns_message_t
+uct_xns_rx_link_locate(const uct_xns_rx_link_t *rx_link,
+                       uct_xns_record_t record, char *payload)
 {
     uct_xns_pooled_t pooled;
 
@@ -51,10 +48,9 @@ static inline uct_xns_message_t uct_xns_inbox_locate(uct_xns_inbox_t *inbox,
 
     pooled = *(uct_xns_pooled_t *)payload;
     xns_compiler_fence();
-    return (uct_xns_message_t){uct_xns_segment_in_pool(inbox->segment, slot,
-                                                       pooled.offset,
-                                                       pooled.length),
-                               pooled.length, pooled.am_id};
+    return (uct_xns_message_t){
+            uct_xns_rx_link_in_pool(rx_link, pooled.offset, pooled.length),
+            pooled.length, pooled.am_id};
 }
 
 static inline void uct_xns_message_prefetch(uct_xns_message_t message)
@@ -70,8 +66,7 @@ static inline void uct_xns_message_prefetch(uct_xns_message_t message)
 }
 
 /* Start to fetch the pooled message that follows @a record, if there is one. */
-static void uct_xns_rx_link_look_ahead(uct_xns_inbox_t *inbox,
-                                       const uct_xns_rx_link_t *rx_link,
+static void uct_xns_rx_link_look_ahead(const uct_xns_rx_link_t *rx_link,
                                        uct_xns_record_t record)
 {
     uct_xns_ring_reader_t ahead = rx_link->ring;
@@ -81,7 +76,7 @@ static void uct_xns_rx_link_look_ahead(uct_xns_inbox_t *inbox,
     uct_xns_ring_consume(&ahead, record);
     payload = uct_xns_ring_peek(&ahead, &record);
     if ((payload != NULL) && (record.am_id == UCT_XNS_RECORD_POOLED)) {
-        message = uct_xns_inbox_locate(inbox, rx_link->slot, record, payload);
+        message = uct_xns_rx_link_locate(rx_link, record, payload);
         if (message.data != NULL) {
             uct_xns_message_prefetch(message);
         }
@@ -101,7 +96,7 @@ uct_xns_rx_link_deliver_long(uct_xns_inbox_t *inbox, uct_xns_rx_link_t *rx_link,
     }
 
     if (record.am_id != UCT_XNS_RECORD_WRAP) {
-        message = uct_xns_inbox_locate(inbox, rx_link->slot, record, payload);
+        message = uct_xns_rx_link_locate(rx_link, record, payload);
         if ((message.data == NULL) || (message.length > UCT_XNS_MAX_AM) ||
             (message.am_id >= UCT_AM_ID_MAX)) {
             return false;
@@ -110,7 +105,7 @@ uct_xns_rx_link_deliver_long(uct_xns_inbox_t *inbox, uct_xns_rx_link_t *rx_link,
         /* These misses pass while UCP finds out where the data goes. */
         uct_xns_message_prefetch(message);
         if (in_batch && (record.am_id == UCT_XNS_RECORD_POOLED)) {
-            uct_xns_rx_link_look_ahead(inbox, rx_link, record);
+            uct_xns_rx_link_look_ahead(rx_link, record);
         }
 
         uct_xns_inbox_invoke(inbox, message);
@@ -175,13 +170,14 @@ static unsigned uct_xns_rx_link_deliver_batch(uct_xns_inbox_t *inbox,
 /* After a pause the caller likely waits for one message: return with it, rather
  * than take a miss to see that there is no second. */
 static unsigned uct_xns_rx_link_deliver_lone(uct_xns_inbox_t *inbox,
-                                             uct_xns_rx_link_t *rx_link)
+                                             uct_xns_rx_link_t *rx_link,
+                                             bool is_hot)
 {
     uct_xns_ring_writer_t *reply = rx_link->reply;
     unsigned count;
 
     rx_link->reply = NULL;
-    inbox->heard   = rx_link->hot ? rx_link : NULL;
+    inbox->heard   = is_hot ? rx_link : NULL;
     count          = uct_xns_rx_link_deliver_one(inbox, rx_link, false);
 
     /* Any sooner, and a reader that polls would have the line again by then. */
@@ -193,11 +189,12 @@ static unsigned uct_xns_rx_link_deliver_lone(uct_xns_inbox_t *inbox,
 }
 
 unsigned uct_xns_rx_link_deliver(uct_xns_inbox_t *inbox,
-                                 uct_xns_rx_link_t *rx_link)
+                                 uct_xns_rx_link_t *rx_link, bool is_hot)
 {
-    unsigned count = (rx_link->streak && (rx_link->reply == NULL))
-                             ? uct_xns_rx_link_deliver_batch(inbox, rx_link)
-                             : uct_xns_rx_link_deliver_lone(inbox, rx_link);
+    unsigned count =
+            (rx_link->streak && (rx_link->reply == NULL))
+                    ? uct_xns_rx_link_deliver_batch(inbox, rx_link)
+                    : uct_xns_rx_link_deliver_lone(inbox, rx_link, is_hot);
 
     rx_link->streak = true;
     uct_xns_ring_credit(&rx_link->ring);

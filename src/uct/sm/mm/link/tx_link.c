@@ -101,6 +101,7 @@ static int uct_xns_tx_link_take_slot(uct_xns_tx_link_t *tx,
 }
 
 static int uct_xns_tx_link_claim_links(uct_xns_tx_link_t *tx,
+                                       uct_xns_slots_t *slots,
                                        const xns_file_t *file,
                                        xns_error_t *error)
 {
@@ -115,8 +116,7 @@ static int uct_xns_tx_link_claim_links(uct_xns_tx_link_t *tx,
     if (ret == 0) {
         /* So that the peer knows of the slot, even if we never send */
         uct_xns_bell_ring(tx->header, tx->slot);
-        ret = uct_xns_segment_promise(tx->segment, file->id,
-                                      &tx->promised_slot);
+        ret = uct_xns_slots_promise(slots, file->id, &tx->promised_slot);
     }
 
     /* A peer that makes no progress leaves it to its thread to connect back,
@@ -145,7 +145,7 @@ static int uct_xns_tx_link_claim_links(uct_xns_tx_link_t *tx,
                         uct_xns_link_offset(tx->slot) - skew,
                         skew + sizeof(uct_xns_link_t), &address, error);
     if (ret < 0) {
-        uct_xns_segment_end_promise(tx->segment, tx->promised_slot);
+        uct_xns_slot_end_promise(tx->promised_slot);
         return ret;
     }
 
@@ -156,10 +156,11 @@ static int uct_xns_tx_link_claim_links(uct_xns_tx_link_t *tx,
     return 0;
 }
 
-int uct_xns_tx_link_open(uct_xns_tx_link_t *tx, uct_xns_segment_t *segment,
+int uct_xns_tx_link_open(uct_xns_tx_link_t *tx, uct_xns_slots_t *slots,
                          uint64_t id, xns_error_t *error)
 {
-    void *header = NULL;
+    uct_xns_segment_t *segment = slots->segment;
+    void *header               = NULL;
     xns_file_t file;
     int ret;
 
@@ -189,7 +190,7 @@ int uct_xns_tx_link_open(uct_xns_tx_link_t *tx, uct_xns_segment_t *segment,
     tx->header = header;
     ret        = uct_xns_tx_link_check_header(tx, segment, id, error);
     if (ret == 0) {
-        ret = uct_xns_tx_link_claim_links(tx, &file, error);
+        ret = uct_xns_tx_link_claim_links(tx, slots, &file, error);
     }
 
     if (ret == 0) {
@@ -210,7 +211,7 @@ void uct_xns_tx_link_close(uct_xns_tx_link_t *tx)
     xns_file_unmap_segment(tx->fifo.parent_only.iov_base,
                            tx->fifo.parent_only.iov_len);
     xns_file_unmap_segment(tx->header, UCT_XNS_SEGMENT_HEAD_SIZE);
-    uct_xns_segment_end_promise(tx->segment, tx->promised_slot);
+    uct_xns_slot_end_promise(tx->promised_slot);
 }
 
 void uct_xns_tx_link_kick(uct_xns_tx_link_t *tx)

@@ -6,7 +6,7 @@
 #define UCT_XNS_TX_LINK_H_
 
 #include "uct/sm/mm/wire/bell.h"
-#include "segment.h"
+#include "slot.h"
 #include "uct/sm/mm/wire/ring.h"
 
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
     unsigned slot;
     unsigned methods_used;
     uct_xns_segment_t *segment;
-    int promised_slot;     /* Of ours, for the way back */
+    uct_xns_slot_t *promised_slot; /* Of ours, for the way back */
     xns_file_t fifo;       /* Wakes the peer, and holds our lock on the slot */
     uct_xns_owner_t owner; /* As it was at connect */
 } uct_xns_tx_link_t;
@@ -25,7 +25,7 @@ typedef struct {
  * ways needs. Returns 0 or -errno: -ENOENT if it has no file, -ESRCH if it is
  * dead.
  */
-int uct_xns_tx_link_open(uct_xns_tx_link_t *tx, uct_xns_segment_t *segment,
+int uct_xns_tx_link_open(uct_xns_tx_link_t *tx, uct_xns_slots_t *slots,
                          uint64_t id, xns_error_t *error);
 
 /** The peer still delivers what has been sent. */

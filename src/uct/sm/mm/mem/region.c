@@ -6,6 +6,8 @@
 #include "lock.h"
 #include "region.h"
 
+#include "ucs/sys/invariant.h"
+
 #include "ucs/arch/cpu.h"
 
 #include <sched.h>
@@ -201,6 +203,7 @@ uct_xns_region_t *uct_xns_region_pin(uct_xns_regions_t *regions, uint64_t key)
 
 void uct_xns_region_unpin(uct_xns_region_t *region)
 {
+    xns_assert(xns_load(&region->pins) > 0);
     __atomic_sub_fetch(&region->pins, 1, __ATOMIC_RELEASE);
 }
 

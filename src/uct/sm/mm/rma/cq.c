@@ -5,6 +5,8 @@
 
 #include "cq.h"
 
+#include "ucs/sys/invariant.h"
+
 static uct_xns_cqe_t *uct_xns_cq_entry(uct_xns_cq_t *cq, uint32_t index)
 {
     return &cq->entries[index % UCT_XNS_CQ_LEN];
@@ -13,6 +15,7 @@ static uct_xns_cqe_t *uct_xns_cq_entry(uct_xns_cq_t *cq, uint32_t index)
 void uct_xns_cq_push(uct_xns_cq_t *cq, uct_xns_issuer_t *issuer,
                      uct_completion_t *comp)
 {
+    xns_assert(uct_xns_cq_has_room(cq));
     *uct_xns_cq_entry(cq, cq->tail++) = (uct_xns_cqe_t){issuer, comp};
     ++issuer->outstanding;
     ++cq->outstanding;

@@ -6,6 +6,8 @@
 #include "atomic.h"
 #include "initiator.h"
 
+#include "ucs/sys/invariant.h"
+
 #include "ucs/arch/copy.h"
 
 #include <sched.h>
@@ -150,6 +152,8 @@ static void uct_xns_initiator_unstage(uct_xns_initiator_t *initiator,
         initiator->bounce_busy = false;
     }
 
+    xns_assert((fragment->op->in_flight > 0) &&
+               (initiator->answered != initiator->posted));
     --fragment->op->in_flight;
     ++initiator->answered;
 }
@@ -165,6 +169,7 @@ static ssize_t uct_xns_initiator_post_one(uct_xns_initiator_t *initiator,
     uct_xns_request_t request = op->request;
     size_t copied             = 0;
 
+    xns_assert(initiator->posted - initiator->answered < UCT_XNS_QUEUE_LEN);
     *fragment = (uct_xns_fragment_t){.op            = op,
                                      .buffer_offset = op->offset,
                                      .length        = op->length,
@@ -244,6 +249,7 @@ static unsigned uct_xns_initiator_post(uct_xns_initiator_t *initiator)
 
 void uct_xns_initiator_push(uct_xns_initiator_t *initiator)
 {
+    xns_assert(initiator->tail - initiator->head < UCT_XNS_MAX_OPS);
     ++uct_xns_initiator_next(initiator)->issuer->outstanding;
     ++initiator->outstanding;
     ++initiator->tail;
@@ -265,6 +271,7 @@ void uct_xns_initiator_submit(uct_xns_initiator_t *initiator)
 static void uct_xns_initiator_disown(uct_xns_initiator_t *initiator,
                                      uct_xns_op_t *op)
 {
+    xns_assert((op->issuer->outstanding > 0) && (initiator->outstanding > 0));
     --op->issuer->outstanding;
     --initiator->outstanding;
     op->issuer = NULL;
@@ -400,23 +407,14 @@ static void uct_xns_initiator_unload(uct_xns_initiator_t *initiator,
     uct_xns_initiator_unstage(initiator, fragment);
 }
 
-uct_xns_shuttle_t uct_xns_initiator_swap(uct_xns_initiator_t *initiator,
-                                         const char *data, size_t length)
+uct_xns_shuttle_t uct_xns_initiator_refill(uct_xns_initiator_t *initiator,
+                                           const char *data, size_t length)
 {
     uct_xns_shuttle_t shuttle = uct_xns_initiator_arrival(
             initiator, uct_xns_initiator_next_answer(initiator));
 
     if (shuttle != UCT_XNS_SHUTTLE_NONE) {
         uct_xns_initiator_unload(initiator, shuttle, data, length);
-        return shuttle;
-    }
-
-    shuttle = uct_xns_shuttle_claim(&initiator->shuttles);
-    if ((shuttle != UCT_XNS_SHUTTLE_NONE) &&
-        (shuttle != UCT_XNS_SHUTTLE_SOON)) {
-        xns_copy_swap(NULL, 0,
-                      uct_xns_shuttle_data(&initiator->shuttles, shuttle), data,
-                      length);
     }
 
     return shuttle;

@@ -95,11 +95,11 @@ bool uct_xns_initiator_withdraw(uct_xns_initiator_t *initiator);
 unsigned uct_xns_initiator_progress(uct_xns_initiator_t *initiator);
 
 /**
- * Put what the peer wants to get in a shuttle, if need be taking out what that
- * has brought us. Returns as uct_xns_shuttle_claim(), and calls no callback.
+ * If the next response has brought a shuttle, empty it and refill it with
+ * @a data. Returns it, or UCT_XNS_SHUTTLE_NONE. It calls no callback.
  */
-uct_xns_shuttle_t uct_xns_initiator_swap(uct_xns_initiator_t *initiator,
-                                         const char *data, size_t length);
+uct_xns_shuttle_t uct_xns_initiator_refill(uct_xns_initiator_t *initiator,
+                                           const char *data, size_t length);
 
 /** Whether the oldest request is for data that may come in a shuttle. */
 bool uct_xns_initiator_is_getting(uct_xns_initiator_t *initiator);

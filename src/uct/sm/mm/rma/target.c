@@ -7,25 +7,18 @@
 #include "target.h"
 
 #include "ucs/arch/copy.h"
+#include "uct/sm/mm/mem/md.h"
 
 /* So much, and then other links and our own transfers get a turn */
 #define UCT_XNS_SERVE_BYTES (256 * 1024)
 
-/* Less is not worth a shuttle. */
-#define UCT_XNS_MIN_SWAP 2048
-
 /* A batch of one link's requests being served */
 typedef struct {
-    uct_xns_client_t *client;
-    uct_xns_peers_t *peers;
-    uct_xns_segment_t *segment;
-    unsigned slot;
+    const uct_xns_target_t *target;
+    uct_xns_slot_t *slot;
     uct_xns_link_t *link;
     uct_xns_region_t *region; /* Pinned for as long as requests name it */
     uint64_t key;
-    uct_xns_initiator_t
-            *inflow; /* Our gets from this peer, if any were found */
-    bool by_thread;
     uint32_t answered;
     bool owes_fence; /* For streaming stores since then */
 
@@ -50,48 +43,29 @@ static void *uct_xns_batch_stage(uct_xns_batch_t *batch)
         return (request->length <= sizeof(request->data)) ? request->data
                                                           : NULL;
     case UCT_XNS_STAGE_BOUNCE:
-        uct_xns_segment_map_pool(batch->segment, batch->slot);
         return (request->length <= sizeof(batch->link->bounce))
                        ? batch->link->bounce
                        : NULL;
     case UCT_XNS_STAGE_POOL:
-        return uct_xns_segment_in_pool(batch->segment, batch->slot,
-                                       request->offset, request->length);
+        return uct_xns_rx_link_in_pool(&batch->slot->rx, request->offset,
+                                       request->length);
     default:
         return NULL;
     }
 }
 
-/* Answer a get in a shuttle, if we get from that peer too. */
-static bool uct_xns_batch_swap(uct_xns_batch_t *batch, const void *memory,
-                               size_t length)
-{
-    if (batch->by_thread || (batch->request.stage != UCT_XNS_STAGE_POOL) ||
-        (length < UCT_XNS_MIN_SWAP)) {
-        return false;
-    }
-
-    batch->inflow = uct_xns_peers_inflow(
-            batch->peers,
-            xns_load(&batch->segment->shm->header.senders[batch->slot]));
-    if (batch->inflow != NULL) {
-        batch->inflow->is_exchange = true;
-        if (length <= UCT_XNS_SHUTTLE_SIZE) {
-            batch->shuttle =
-                    uct_xns_initiator_swap(batch->inflow, memory, length);
-        }
-    }
-
-    return batch->shuttle != UCT_XNS_SHUTTLE_NONE;
-}
-
 static void uct_xns_batch_answer_get(uct_xns_batch_t *batch, void *stage,
                                      const void *memory, size_t length)
 {
-    xns_store_tuner_t *store_tuner = &batch->client->store_tuner;
+    const uct_xns_target_t *target = batch->target;
+    xns_store_tuner_t *store_tuner = &batch->slot->store_tuner;
 
-    if (uct_xns_batch_swap(batch, memory, length)) {
-        return;
+    if ((target->load_shuttle != NULL) &&
+        (batch->request.stage == UCT_XNS_STAGE_POOL)) {
+        batch->shuttle = target->load_shuttle(target->arg, memory, length);
+        if (batch->shuttle != UCT_XNS_SHUTTLE_NONE) {
+            return;
+        }
     }
 
     if (xns_store_tuner_may_bypass(store_tuner, length, true)) {
@@ -178,8 +152,7 @@ static void uct_xns_batch_unpin(uct_xns_batch_t *batch)
     }
 }
 
-static uct_xns_result_t uct_xns_batch_run(uct_xns_batch_t *batch,
-                                          uct_xns_md_t *md)
+static uct_xns_result_t uct_xns_batch_run(uct_xns_batch_t *batch)
 {
     const uct_xns_request_t *request = &batch->request;
     uint64_t span                    = request->length;
@@ -199,7 +172,7 @@ static uct_xns_result_t uct_xns_batch_run(uct_xns_batch_t *batch,
     if ((batch->region == NULL) || (batch->key != request->key)) {
         uct_xns_batch_unpin(batch);
         batch->key    = request->key;
-        batch->region = uct_xns_region_pin(&md->regions, batch->key);
+        batch->region = uct_xns_region_pin(batch->target->regions, batch->key);
     }
 
     if ((batch->region == NULL) ||
@@ -241,46 +214,41 @@ static void uct_xns_batch_answer(uct_xns_batch_t *batch,
         xns_streaming_fence();
     }
 
-    while (batch->answered != batch->client->served) {
+    while (batch->answered != batch->slot->served) {
         response =
                 &batch->link->responses[batch->answered++ % UCT_XNS_QUEUE_LEN];
-        is_last = batch->answered == batch->client->served;
+        is_last = batch->answered == batch->slot->served;
 
         response->result    = is_last ? result : UCT_XNS_RESULT_OK;
         response->shuttle   = is_last ? shuttle : UCT_XNS_SHUTTLE_NONE;
-        response->by_thread = batch->by_thread;
+        response->by_thread = batch->target->is_thread;
         response->value     = batch->value;
         xns_store_release(&response->stamp, batch->answered); /* RESPONSE */
     }
 }
 
-unsigned uct_xns_target_serve(uct_xns_client_t *client, uct_xns_md_t *md,
-                              uct_xns_peers_t *peers, unsigned slot,
-                              bool by_thread)
+unsigned uct_xns_target_serve(const uct_xns_target_t *target,
+                              uct_xns_slot_t *slot)
 {
-    uct_xns_batch_t batch = {.client    = client,
-                             .peers     = peers,
-                             .segment   = peers->segment,
-                             .slot      = slot,
-                             .link      = &peers->segment->shm->links[slot],
-                             .by_thread = by_thread,
-                             .answered  = client->served};
+    uct_xns_batch_t batch = {.target   = target,
+                             .slot     = slot,
+                             .link     = slot->rx.ring.link,
+                             .answered = slot->served};
     unsigned count        = 0;
     size_t bytes          = 0;
     uct_xns_result_t result;
 
     while ((count < UCT_XNS_QUEUE_LEN) && (bytes < UCT_XNS_SERVE_BYTES) &&
-           uct_xns_client_waits(client, batch.link)) {
-        uct_xns_batch_fetch(&batch, client->served % UCT_XNS_QUEUE_LEN);
-        result = uct_xns_batch_run(&batch, md);
+           uct_xns_slot_has_request(slot)) {
+        uct_xns_batch_fetch(&batch, slot->served % UCT_XNS_QUEUE_LEN);
+        result = uct_xns_batch_run(&batch);
         if (batch.shuttle == UCT_XNS_SHUTTLE_SOON) {
             break;
         }
 
-        xns_store(&client->served, client->served + 1);
+        xns_store(&slot->served, slot->served + 1);
 
-        /* A fence takes as long as 8 KB do, so a stream's fragments
-         * share one. */
+        /* A fence costs as much as 8 KB, so queued fragments share one. */
         if (!batch.is_streamed ||
             !(batch.request.flags & UCT_XNS_REQUEST_QUEUED)) {
             uct_xns_batch_answer(&batch, result, batch.shuttle);
@@ -293,11 +261,5 @@ unsigned uct_xns_target_serve(uct_xns_client_t *client, uct_xns_md_t *md,
     uct_xns_batch_answer(&batch, UCT_XNS_RESULT_OK, UCT_XNS_SHUTTLE_NONE);
     xns_store_release(&batch.link->ring_ctl.answered, batch.answered);
     uct_xns_batch_unpin(&batch);
-
-    /* The next shuttle to come can take the next request's data back. */
-    if (batch.shuttle != UCT_XNS_SHUTTLE_NONE) {
-        batch.inflow->is_paced = uct_xns_client_waits(client, batch.link);
-    }
-
     return count;
 }

@@ -5,35 +5,23 @@
 #ifndef UCT_XNS_TARGET_H_
 #define UCT_XNS_TARGET_H_
 
-#include "uct/sm/mm/mem/md.h"
-#include "uct/sm/mm/peer.h"
-#include "ucs/arch/cpu.h"
-#include "ucs/arch/store_tuner.h"
+#include "shuttle.h"
+#include "uct/sm/mm/mem/region.h"
 
-/** What we keep about the initiator of one link. All zeroes to start with. */
+/** Who serves, and with what. */
 typedef struct {
-    uint32_t served;
-    xns_store_tuner_t store_tuner;
-} uct_xns_client_t;
+    uct_xns_regions_t *regions;
+    bool is_thread;
 
-/** Whether a request waits. It needs no lock, and is only a hint without. */
-static inline bool uct_xns_client_waits(const uct_xns_client_t *client,
-                                        const uct_xns_link_t *link)
-{
-    uint32_t served = xns_load(&client->served);
+    /* Unless NULL, it is offered each get's data, to put in a shuttle. It
+     * returns as uct_xns_shuttle_claim(). */
+    uct_xns_shuttle_t (*load_shuttle)(void *arg, const void *data,
+                                      size_t length);
+    void *arg;
+} uct_xns_target_t;
 
-    /* REQUEST */
-    return xns_load_acquire(
-                   &link->requests[served % UCT_XNS_QUEUE_LEN].stamp) ==
-           served + 1;
-}
-
-/**
- * Answer a batch of the requests in a claimed slot. Returns how many. Unless
- * @a by_thread, our own gets from that peer may be moved along on the way.
- */
-unsigned uct_xns_target_serve(uct_xns_client_t *client, uct_xns_md_t *md,
-                              uct_xns_peers_t *peers, unsigned slot,
-                              bool by_thread);
+/** Answer a batch of requests. Returns how many. Hold the lock of the slots. */
+unsigned uct_xns_target_serve(const uct_xns_target_t *target,
+                              uct_xns_slot_t *slot);
 
 #endif
