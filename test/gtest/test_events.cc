@@ -155,6 +155,29 @@ TEST_F(Events, NoWakeUpIsLostOrSpuriousAfterAnyBurst)
     }
 }
 
+/* The sender's look at the link predates the sleep, and its record shows only
+ * long after. It makes no further call. */
+TEST_F(Events, ARecordThatShowsLateWakesTheSleeper)
+{
+    const Segment segment(receiver->address);
+    uint32_t &polled = segment.link_from(sender.address).ring_ctl.polled;
+
+    sender.paused = true;
+    while (stream.sent < 100) {
+        stream.send();
+        drain();
+    }
+
+    ASSERT_EQ(1, polled);
+    ASSERT_OK(receiver->arm());
+    ASSERT_FALSE(receiver->is_woken(20));
+    ASSERT_EQ(0, __atomic_exchange_n(&polled, 1, __ATOMIC_SEQ_CST));
+    stream.send();
+    __atomic_store_n(&polled, 0, __ATOMIC_SEQ_CST);
+    EXPECT_TRUE(receiver->is_woken(30000));
+    drain();
+}
+
 TEST_F(Events, ArmingIsOneShot)
 {
     char bytes[2];

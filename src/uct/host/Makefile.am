@@ -15,4 +15,6 @@ libuct_xns_impl_la_SOURCES += \
 	src/uct/host/release.h \
 	src/uct/host/stock.c \
 	src/uct/host/stock.h \
+	src/uct/host/thread.c \
+	src/uct/host/thread.h \
 	src/uct/host/transport.h

@@ -152,6 +152,22 @@ void uct_xns_peers_reap_unadopted(uct_xns_peers_t *peers)
     uct_xns_unlock();
 }
 
+void uct_xns_peer_notify_slow(uct_xns_peers_t *peers, uct_xns_peer_t *peer)
+{
+    peers->has_sent = true;
+    if (peer->am.unsettled) {
+        /* The link is cooling, and settling rings the doorbell. */
+        uct_xns_peers_settle(peers);
+    } else if (!uct_xns_tx_link_is_polled(&peer->tx)) {
+        uct_xns_tx_link_alert(&peer->tx);
+    } else {
+        peer->am.unsettled      = true;
+        peer->am.next_unsettled = peers->unsettled;
+        peers->unsettled        = peer;
+        uct_xns_tx_link_unsettle(&peer->tx);
+    }
+}
+
 void uct_xns_peers_settle(uct_xns_peers_t *peers)
 {
     uct_xns_peer_t *peer;

@@ -76,18 +76,15 @@ static inline void uct_xns_peer_set_busy(uct_xns_peers_t *peers,
     }
 }
 
+void uct_xns_peer_notify_slow(uct_xns_peers_t *peers, uct_xns_peer_t *peer);
+
 /** Tell the peer of a record that has just been published. */
 static inline void uct_xns_peer_notify(uct_xns_peers_t *peers,
                                        uct_xns_peer_t *peer)
 {
-    if (xns_unlikely(!uct_xns_tx_link_is_polled(&peer->tx))) {
-        peers->has_sent = true;
-        uct_xns_tx_link_alert(&peer->tx);
-    } else if (xns_unlikely(!peer->am.unsettled)) {
-        peers->has_sent         = true;
-        peer->am.unsettled      = true;
-        peer->am.next_unsettled = peers->unsettled;
-        peers->unsettled        = peer;
+    if (xns_unlikely(!uct_xns_tx_link_is_polled(&peer->tx) ||
+                     !peer->am.unsettled)) {
+        uct_xns_peer_notify_slow(peers, peer);
     }
 }
 

@@ -178,6 +178,11 @@ static ucs_status_t uct_xns_iface_event_arm(uct_iface_h tl_iface,
 
     uct_xns_peers_settle(&iface->peers);
     while (uct_xns_rx_arm(&iface->rx)) {
+        if (iface->rx.needs_watch) {
+            iface->rx.needs_watch = false;
+            uct_xns_responder_watch(&iface->responder);
+        }
+
         if (iface->in_progress || ((uct_xns_iface_fresh(iface) == 0) &&
                                    (xns_time_ns() < iface->reap_ns))) {
             return uct_xns_iface_is_sending(iface) ? UCS_ERR_BUSY : UCS_OK;

@@ -6,13 +6,10 @@
 #include "responder.h"
 
 #include "rma/target.h"
+#include "uct/host/thread.h"
 
 #include <errno.h>
 #include <linux/futex.h>
-#include <sched.h>
-#include <signal.h>
-#include <string.h>
-#include <sys/prctl.h>
 
 /* Up to so many, dead links may wait for progress, or for a quiet second. */
 #define UCT_XNS_FEW_LINKS 16
@@ -20,6 +17,10 @@
 /* How long the thread waits for a next request before it sleeps again. It
  * likely shares a core with the program. */
 #define UCT_XNS_LINGER_NS 10000
+
+/* Its shortest and its longest sleep, when it has something to come back to */
+#define UCT_XNS_SOON_NS  1000000ull
+#define UCT_XNS_LATER_NS 1000000000ull
 
 /* Discover a slot, and connect back to its sender if progress has not. */
 static uct_xns_slot_t *uct_xns_responder_visit(uct_xns_responder_t *responder,
@@ -112,30 +113,95 @@ static void uct_xns_responder_linger(uct_xns_responder_t *responder)
              !xns_load(&responder->stopping));
 }
 
+/* Returns whether the link must be looked at again. */
+static bool uct_xns_responder_watch_slot(uct_xns_responder_t *responder,
+                                         const uct_xns_slot_t *slot)
+{
+    uct_xns_segment_t *segment = responder->slots->segment;
+    uct_xns_ring_reader_t ring;
+    uct_xns_record_t record;
+    bool is_alive;
+
+    if ((xns_load(&slot->state) != UCT_XNS_SLOT_COOLING) ||
+        !uct_xns_slot_is_unfenced(slot)) {
+        return false;
+    }
+
+    is_alive  = uct_xns_slots_sender_is_alive(responder->slots, slot);
+    ring.link = slot->rx.ring.link;
+    ring.tail =
+            xns_load_acquire(&ring.link->ring_ctl.tail) & ~(UCT_XNS_LINE - 1);
+    if (uct_xns_ring_peek(&ring, &record) != NULL) {
+        uct_xns_bell_wake(
+                &segment->shm->header, segment->fifo.fd,
+                uct_xns_bell_ring(&segment->shm->header, slot->index));
+    }
+
+    return is_alive;
+}
+
+/* No pause is long enough to be sure of a store, so they only grow. */
+static void uct_xns_responder_watch_all(uct_xns_responder_t *responder)
+{
+    bool is_cooling = false;
+
+    if (xns_exchange(&responder->must_watch, false)) {
+        responder->watch_ns = UCT_XNS_SOON_NS;
+    } else if (responder->watch_ns == 0) {
+        return;
+    }
+
+    for (unsigned index = 0; index < UCT_XNS_MAX_LINKS; ++index) {
+        is_cooling |= uct_xns_responder_watch_slot(
+                responder, &responder->slots->table[index]);
+    }
+
+    responder->watch_ns =
+            is_cooling ? xns_min(2 * responder->watch_ns, UCT_XNS_LATER_NS) : 0;
+}
+
+/* Returns how long to sleep; 0 is until a kick. */
+static uint64_t uct_xns_responder_look_around(uct_xns_responder_t *responder,
+                                              bool is_due)
+{
+    bool has_unadopted;
+
+    /* A new sender kicks only once, and a dead one not at all. */
+    if (!uct_xns_slots_trylock(responder->slots)) {
+        return UCT_XNS_SOON_NS;
+    }
+
+    uct_xns_responder_watch_all(responder);
+    has_unadopted = uct_xns_responder_sweep(responder, is_due);
+    uct_xns_slots_unlock(responder->slots);
+    if (responder->watch_ns != 0) {
+        return responder->watch_ns;
+    }
+
+    return has_unadopted ? UCT_XNS_LATER_NS : 0;
+}
+
+/* Returns whether the time has run out. */
+static bool uct_xns_responder_sleep(uct_xns_responder_t *responder, uint64_t ns)
+{
+    const struct timespec timeout = {.tv_sec  = ns / 1000000000,
+                                     .tv_nsec = ns % 1000000000};
+
+    return (syscall(SYS_futex, &responder->slots->segment->shm->header.kick,
+                    FUTEX_WAIT, 0, (ns != 0) ? &timeout : NULL, NULL, 0) < 0) &&
+           (errno == ETIMEDOUT);
+}
+
 static void *uct_xns_responder_main(void *arg)
 {
-    static const struct timespec soon  = {.tv_nsec = 1000000},
-                                 later = {.tv_sec = 1};
-    uct_xns_responder_t *responder     = arg;
-    const struct timespec *timeout     = NULL;
+    uct_xns_responder_t *responder = arg;
+    uint64_t sleep_ns              = 0;
     bool is_due;
 
-    prctl(PR_SET_NAME, "xns-responder");
-    xns_store(&responder->running, true);
     while (!__atomic_load_n(&responder->stopping, __ATOMIC_SEQ_CST)) {
-        is_due = (syscall(SYS_futex,
-                          &responder->slots->segment->shm->header.kick,
-                          FUTEX_WAIT, 0, timeout, NULL, 0) < 0) &&
-                 (errno == ETIMEDOUT);
+        is_due = uct_xns_responder_sleep(responder, sleep_ns);
         uct_xns_responder_linger(responder);
-
-        /* A new sender kicks only once, and a dead one not at all. */
-        timeout = &soon;
-        if (uct_xns_slots_trylock(responder->slots)) {
-            timeout =
-                    uct_xns_responder_sweep(responder, is_due) ? &later : NULL;
-            uct_xns_slots_unlock(responder->slots);
-        }
+        sleep_ns = uct_xns_responder_look_around(responder, is_due);
     }
 
     return NULL;
@@ -145,43 +211,29 @@ int uct_xns_responder_start(uct_xns_responder_t *responder,
                             uct_xns_regions_t *regions, uct_xns_peers_t *peers,
                             xns_error_t *error)
 {
-    /* Before glibc 2.34 it is in libpthread, which UCX has loaded. */
-    __typeof__(pthread_create) *create = uct_host_symbol("pthread_create");
-    sigset_t all, previous;
-    int ret;
-
     responder->regions = regions;
     responder->slots   = peers->slots;
     responder->peers   = peers;
+    return uct_host_thread_start(&responder->thread, "xns-responder",
+                                 uct_xns_responder_main, responder, error);
+}
 
-    /* The program's signals are not for this thread. */
-    sigfillset(&all);
-    sigdelset(&all, SIGSEGV);
-    sigdelset(&all, SIGBUS);
-    sigprocmask(SIG_SETMASK, &all, &previous);
-    ret = create(&responder->thread, NULL, uct_xns_responder_main, responder);
-    sigprocmask(SIG_SETMASK, &previous, NULL);
+static void uct_xns_responder_signal(uct_xns_responder_t *responder, bool *flag)
+{
+    __atomic_store_n(flag, true, __ATOMIC_SEQ_CST);
+    uct_xns_kick(&responder->slots->segment->shm->header, 0);
+}
 
-    /* A thread's start may allocate, and not every malloc() survives a fork. */
-    while ((ret == 0) && !xns_load(&responder->running)) {
-        sched_yield();
-    }
-
-    return (ret == 0) ? 0
-                      : xns_error_set(error, ret, "cannot start a thread: %s",
-                                      strerror(ret));
+void uct_xns_responder_watch(uct_xns_responder_t *responder)
+{
+    uct_xns_responder_signal(responder, &responder->must_watch);
 }
 
 void uct_xns_responder_stop(uct_xns_responder_t *responder)
 {
-    __typeof__(pthread_join) *join = uct_host_symbol("pthread_join");
-    uint32_t *kick = &responder->slots->segment->shm->header.kick;
-
     /* A forked child has no such thread. */
     if (!xns_file_is_inherited(&responder->slots->segment->file)) {
-        __atomic_store_n(&responder->stopping, true, __ATOMIC_SEQ_CST);
-        __atomic_fetch_or(kick, 1, __ATOMIC_SEQ_CST);
-        syscall(SYS_futex, kick, FUTEX_WAKE, INT32_MAX, NULL, NULL, 0);
-        join(responder->thread, NULL);
+        uct_xns_responder_signal(responder, &responder->stopping);
+        uct_host_thread_join(responder->thread);
     }
 }

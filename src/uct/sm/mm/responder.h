@@ -26,17 +26,21 @@ typedef struct {
     pthread_t thread;
 
     /* Atomic */
-    bool running;
     bool stopping;
+    bool must_watch;
 
     /* The thread's */
     unsigned unadopted; /* Slots that the last sweep has left */
+    uint64_t watch_ns; /* The pause between two looks; 0 if it does not watch */
 } uct_xns_responder_t;
 
 /** Start a responder that is all zeroes. Returns 0 or -errno. */
 int uct_xns_responder_start(uct_xns_responder_t *responder,
                             uct_xns_regions_t *regions, uct_xns_peers_t *peers,
                             xns_error_t *error);
+
+/** Ring for the records of cooling links, until all their senders settle. */
+void uct_xns_responder_watch(uct_xns_responder_t *responder);
 
 void uct_xns_responder_stop(uct_xns_responder_t *responder);
 

@@ -7,7 +7,6 @@
 
 #include "rma/exchange.h"
 #include "rma/target.h"
-#include "ucs/sys/invariant.h"
 #include "wire/bell.h"
 
 #include <sched.h>
@@ -16,13 +15,6 @@
  * cool it */
 #define UCT_XNS_HEAT_RINGS 16
 #define UCT_XNS_COOL_TICKS 64
-
-/*
- * A sender that has just seen its link polled may still have the record in its
- * store buffer. It will make sure, in uct_xns_tx_link_settle(), if it goes on
- * to progress, flush or arm. For one that does not, we outwait the buffer.
- */
-#define UCT_XNS_COOL_NS 3000
 
 void uct_xns_rx_init(uct_xns_rx_t *rx, const uct_host_am_handler_t *handlers,
                      uct_xns_regions_t *regions, uct_xns_peers_t *peers)
@@ -211,7 +203,6 @@ unsigned uct_xns_rx_drain(uct_xns_rx_t *rx, uint64_t id)
 static void uct_xns_rx_cool(uct_xns_rx_t *rx, unsigned ticks)
 {
     unsigned kept = 0;
-    uint64_t start;
 
     rx->inbox.heard = NULL;
     for (unsigned i = 0; i < rx->hot_count; ++i) {
@@ -219,22 +210,25 @@ static void uct_xns_rx_cool(uct_xns_rx_t *rx, unsigned ticks)
 
         slot->rx.reply = NULL;
         slot->heat -= xns_min(ticks, slot->heat);
-        if (slot->heat > 0) {
+        if ((slot->state == UCT_XNS_SLOT_HOT) && (slot->heat == 0)) {
+            uct_xns_slot_set_state(slot, UCT_XNS_SLOT_COOLING);
+            xns_store(&slot->rx.ring.link->ring_ctl.polled, 0);
+            xns_full_fence(); /* Pairs with uct_xns_tx_link_fence() */
+            rx->needs_watch = true;
+        }
+
+        if ((slot->state == UCT_XNS_SLOT_HOT) ||
+            uct_xns_slot_is_unfenced(slot)) {
             rx->hot[kept++] = slot;
-            continue;
-        }
-
-        uct_xns_slot_set_state(slot, UCT_XNS_SLOT_COLD);
-        xns_store_release(&slot->rx.ring.link->ring_ctl.polled, 0);
-        rx->backlog |= uct_xns_bell_bit(slot->index);
-    }
-
-    if (kept < rx->hot_count) {
-        rx->hot_count = kept;
-        xns_full_fence();
-        for (start = xns_time_ns(); xns_time_ns() - start < UCT_XNS_COOL_NS;) {
+        } else {
+            uct_xns_slot_set_state(slot, UCT_XNS_SLOT_COLD);
+            slot->heat = 0;
+            rx->backlog |= uct_xns_bell_bit(slot->index);
         }
     }
+
+    rx->hot_count = kept;
+    rx->needs_watch &= kept > 0;
 }
 
 void uct_xns_rx_tick(uct_xns_rx_t *rx)
@@ -249,6 +243,8 @@ static bool uct_xns_rx_reap_slot(uct_xns_rx_t *rx, uct_xns_slot_t *slot)
 
     if ((slot->state != UCT_XNS_SLOT_COLD) &&
         !uct_xns_slots_sender_is_alive(rx->slots, slot)) {
+        /* Its death has made all its stores visible. */
+        xns_store(&slot->rx.ring.link->unfenced, 0);
         slot->heat = 0;
         uct_xns_rx_cool(rx, 0);
     }
@@ -318,7 +314,6 @@ bool uct_xns_rx_has_work(uct_xns_rx_t *rx)
 bool uct_xns_rx_arm(uct_xns_rx_t *rx)
 {
     uct_xns_rx_cool(rx, UCT_XNS_COOL_TICKS);
-    xns_assert(rx->hot_count == 0);
     uct_xns_bell_arm(rx->header, rx->slots->segment->fifo.fd, ++rx->sleeps);
     return !uct_xns_rx_has_work(rx);
 }

@@ -7,6 +7,10 @@
  * rings often becomes hot: it is polled directly, and its sender saves the
  * doorbell and a fence. It cools when it falls idle or the worker sleeps. So
  * progress costs the same whatever the number of idle peers.
+ *
+ * A sender that saw its link polled may have a record on the way that it will
+ * not ring for. So a link stays cooling, and is still polled, until its sender
+ * has settled. While the worker sleeps, the responder thread watches it.
  */
 
 #ifndef UCT_XNS_RX_H_
@@ -23,7 +27,8 @@ typedef struct {
     uct_xns_header_t *header;
     uint64_t backlog; /* Classes to visit though they have not rung */
     unsigned hot_count;
-    uct_xns_slot_t *hot[UCT_XNS_MAX_HOT];
+    uct_xns_slot_t *hot[UCT_XNS_MAX_HOT]; /* And those that are cooling */
+    bool needs_watch; /* One has begun to cool since the watch was started */
     uint64_t sleeps;
     unsigned slot_limit; /* Past the last slot ever adopted */
     unsigned reap_cursor;

@@ -20,7 +20,8 @@ void uct_xns_slot_set_state(uct_xns_slot_t *slot, uct_xns_slot_state_t state)
                     UCS_BIT(UCT_XNS_SLOT_COLD) | UCS_BIT(UCT_XNS_SLOT_FREE),
             [UCT_XNS_SLOT_COLD] =
                     UCS_BIT(UCT_XNS_SLOT_HOT) | UCS_BIT(UCT_XNS_SLOT_FREE),
-            [UCT_XNS_SLOT_HOT] = UCS_BIT(UCT_XNS_SLOT_COLD)};
+            [UCT_XNS_SLOT_HOT]     = UCS_BIT(UCT_XNS_SLOT_COOLING),
+            [UCT_XNS_SLOT_COOLING] = UCS_BIT(UCT_XNS_SLOT_COLD)};
 
     xns_assert(next[slot->state] & UCS_BIT(state));
     xns_store(&slot->state, state);

@@ -8,7 +8,9 @@
  *                       +---------adopt----------+
  *                                   |
  *                                   v
- *                                  COLD <--> HOT
+ *                                  COLD --> HOT --> COOLING
+ *                                   ^                  |
+ *                                   +------------------+
  *
  * A slot is discovered, by progress or by the responder thread, when a sender's
  * id stands in the header. It is reaped back to FREE when that sender has gone
@@ -28,7 +30,9 @@ typedef enum {
     UCT_XNS_SLOT_NEW,       /* Its link has memory, and the pool is mapped */
     UCT_XNS_SLOT_CONNECTED, /* The thread has connected back to the sender */
     UCT_XNS_SLOT_COLD,      /* The sender rings the doorbell for each record */
-    UCT_XNS_SLOT_HOT        /* Progress polls the link */
+    UCT_XNS_SLOT_HOT, /* Progress polls the link, so it need not ring or fence
+                       */
+    UCT_XNS_SLOT_COOLING /* It must ring again, and has yet to settle */
 } uct_xns_slot_state_t;
 
 typedef struct {
@@ -120,6 +124,12 @@ static inline bool uct_xns_slot_has_request(const uct_xns_slot_t *slot)
     /* REQUEST */
     return xns_load_acquire(&requests[served % UCT_XNS_QUEUE_LEN].stamp) ==
            served + 1;
+}
+
+/** Whether a record may come that its sender will not ring for. */
+static inline bool uct_xns_slot_is_unfenced(const uct_xns_slot_t *slot)
+{
+    return xns_load_acquire(&slot->rx.ring.link->unfenced); /* UNFENCED */
 }
 
 static inline bool uct_xns_slot_has_work(uct_xns_slot_t *slot)

@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <linux/futex.h>
 #include <sched.h>
 
 /* How far into a page a link starts, where pages are larger than 4 KB */
@@ -216,10 +215,7 @@ void uct_xns_tx_link_close(uct_xns_tx_link_t *tx)
 
 void uct_xns_tx_link_kick(uct_xns_tx_link_t *tx)
 {
-    __atomic_fetch_or(&tx->header->kick,
-                      1u << (tx->slot % UCT_XNS_KICK_CLASSES),
-                      __ATOMIC_SEQ_CST);
-    syscall(SYS_futex, &tx->header->kick, FUTEX_WAKE, 1, NULL, NULL, 0);
+    uct_xns_kick(tx->header, tx->slot);
 }
 
 void uct_xns_tx_link_alert(uct_xns_tx_link_t *tx)
@@ -228,11 +224,25 @@ void uct_xns_tx_link_alert(uct_xns_tx_link_t *tx)
                       uct_xns_bell_ring(tx->header, tx->slot));
 }
 
-void uct_xns_tx_link_settle(uct_xns_tx_link_t *tx)
+/* Pairs with the fence in uct_xns_rx_cool(): either we see that the link is no
+ * longer polled, or the peer sees what we have stored. */
+static void uct_xns_tx_link_fence(uct_xns_tx_link_t *tx)
 {
     xns_full_fence();
     if (!uct_xns_tx_link_is_polled(tx) &&
         (xns_load(&tx->ring.link->ring_ctl.tail) != tx->ring.head)) {
         uct_xns_tx_link_alert(tx);
     }
+}
+
+void uct_xns_tx_link_unsettle(uct_xns_tx_link_t *tx)
+{
+    xns_store(&tx->ring.link->unfenced, 1);
+    uct_xns_tx_link_fence(tx);
+}
+
+void uct_xns_tx_link_settle(uct_xns_tx_link_t *tx)
+{
+    uct_xns_tx_link_fence(tx);
+    xns_store_release(&tx->ring.link->unfenced, 0); /* UNFENCED */
 }

@@ -41,7 +41,7 @@ static inline bool uct_xns_tx_link_is_alive(const uct_xns_tx_link_t *tx)
 
 /**
  * Whether the peer polls this link. With no fence before it, the answer may
- * predate what was just published: see uct_xns_tx_link_settle().
+ * predate what was just published: see uct_xns_tx_link_unsettle().
  */
 static inline bool uct_xns_tx_link_is_polled(const uct_xns_tx_link_t *tx)
 {
@@ -56,6 +56,12 @@ static inline bool uct_xns_tx_link_may_use_pool(const uct_xns_tx_link_t *tx)
 
 /** Ring the doorbell, and wake the peer if it sleeps. */
 void uct_xns_tx_link_alert(uct_xns_tx_link_t *tx);
+
+/**
+ * After a record to a polled link, tell the peer that the next ones come with
+ * no fence, until uct_xns_tx_link_settle(). It keeps looking for so long.
+ */
+void uct_xns_tx_link_unsettle(uct_xns_tx_link_t *tx);
 
 /** Make up for the fence that sends to a polled link have left out. */
 void uct_xns_tx_link_settle(uct_xns_tx_link_t *tx);

@@ -19,7 +19,9 @@
 #include "ucs/arch/cpu.h"
 #include "wire.h"
 
+#include <linux/futex.h>
 #include <stdbool.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static inline uint64_t uct_xns_bell_bit(unsigned slot)
@@ -43,6 +45,14 @@ static inline void uct_xns_bell_wake(uct_xns_header_t *header, int fifo_fd,
         __atomic_compare_exchange_n(&header->armed, &sleep, 0, false,
                                     __ATOMIC_RELAXED, __ATOMIC_RELAXED);
     }
+}
+
+/** Have the receiver's responder thread look at the requests of a slot. */
+static inline void uct_xns_kick(uct_xns_header_t *header, unsigned slot)
+{
+    __atomic_fetch_or(&header->kick, 1u << (slot % UCT_XNS_KICK_CLASSES),
+                      __ATOMIC_SEQ_CST);
+    syscall(SYS_futex, &header->kick, FUTEX_WAKE, INT32_MAX, NULL, NULL, 0);
 }
 
 /** The classes of links that have rung. Their records are visible. */

@@ -25,7 +25,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define UCT_XNS_WIRE_VERSION  3
+#define UCT_XNS_WIRE_VERSION  4
 #define UCT_XNS_SEGMENT_MAGIC 0x746e6d6773736e78ull /* "xnssgmnt" */
 #define UCT_XNS_MEMORY_MAGIC  0x79726f6d656d6e78ull /* "xnmemory" */
 
@@ -195,6 +195,7 @@ typedef struct {
 typedef struct {
     uct_xns_ring_ctl_t ring_ctl;
     uint32_t methods UCT_XNS_APART; /* Those the sender has used, for xns ls */
+    uint32_t unfenced; /* The sender may have published without a fence */
     uct_xns_response_t responses[UCT_XNS_QUEUE_LEN] UCT_XNS_APART;
     uct_xns_request_t requests[UCT_XNS_QUEUE_LEN]
             __attribute__((aligned(UCT_XNS_PAGE)));
