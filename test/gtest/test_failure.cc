@@ -129,16 +129,6 @@ TEST_F(Failure, OutstandingOperationsEndWithTheError)
     EXPECT_EQ(2, put.calls + atomic.calls);
 }
 
-TEST_F(Failure, ShortGetReturnsTheError)
-{
-    Remote remote(ep, close_receiver());
-    char byte;
-
-    EXPECT_EQ(UCS_ERR_ENDPOINT_TIMEOUT,
-              uct_ep_get_short(ep, &byte, 1, remote.address, remote.rkey));
-    expect_failed(ep);
-}
-
 TEST_F(Failure, CancelNeedsNoPeer)
 {
     Remote remote(ep, close_receiver());

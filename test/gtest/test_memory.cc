@@ -25,7 +25,9 @@ TEST_F(Memory, DomainAndInterfaceAdvertiseWhatIsTested)
     EXPECT_EQ(sizeof(uct_xns_iface_addr_t), sender.attr.iface_addr_len);
     EXPECT_EQ(sender.attr.cap.put.max_bcopy, sender.attr.cap.put.max_short);
     EXPECT_EQ(sender.attr.cap.put.max_bcopy, sender.attr.cap.get.max_bcopy);
-    EXPECT_EQ(sender.attr.cap.put.max_bcopy, sender.attr.cap.get.max_short);
+
+    /* It could not return before a stopped target had answered. */
+    EXPECT_FALSE(sender.attr.cap.flags & UCT_IFACE_FLAG_GET_SHORT);
 }
 
 TEST_F(Memory, AllocationsAliasBothWays)

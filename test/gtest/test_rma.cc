@@ -99,8 +99,7 @@ TEST_P(Rma, ShortAndBcopyOfEverySizeClass)
                                            remote.rkey));
         buffer.assign(length, '\0');
         ASSERT_OK(flush(ep));
-        ASSERT_OK(uct_ep_get_short(ep, buffer.data(), length, address,
-                                   remote.rkey));
+        ASSERT_OK(remote.get(buffer.data(), length, address - remote.address));
         ASSERT_TRUE(buffer == second) << length;
     }
 }
@@ -349,10 +348,7 @@ protected:
                       return at.get(buffer.data, length, offset);
                   }},
                  {GET,
-                  [&](Remote &at) {
-                      return uct_ep_get_short(at.ep, buffer.data, 100,
-                                              at.address + tail, at.rkey);
-                  }},
+                  [&](Remote &at) { return at.get(buffer.data, 100, tail); }},
                  {ATOMIC, [&](Remote &at) {
                       return at.fetch_add(&buffer.as<uint64_t>(), last_word);
                   }}};

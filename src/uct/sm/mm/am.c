@@ -39,6 +39,9 @@
 #define UCT_XNS_AM_POOLED \
     (uct_xns_pool_pages(UCT_XNS_AM_SKEW + UCT_XNS_MAX_AM) * UCT_XNS_AM_WEIGHT)
 
+static_assert(UCT_XNS_AM_SKEW + UCT_XNS_MAX_AM <= UCT_XNS_SCRATCH_SIZE,
+              "am_bcopy");
+
 /* A sender that has filled the ring goes on when there is room for a batch. */
 #define UCT_XNS_AM_RESUME 4096
 
@@ -239,8 +242,7 @@ static size_t uct_xns_am_pack_pooled(uct_xns_ep_t *ep, uint8_t id,
                                      const uct_xns_am_room_t *room,
                                      uct_pack_callback_t pack, void *arg)
 {
-    char aside[UCT_XNS_AM_SKEW + UCT_XNS_MAX_AM]
-            __attribute__((aligned(UCT_XNS_LINE)));
+    char *aside          = uct_xns_iface_scratch(uct_xns_ep_iface(ep));
     uct_xns_peer_t *peer = ep->peer;
     size_t guess         = xns_max(peer->am.packed[0], peer->am.packed[1]);
     bool direct          = (guess <= UCT_XNS_AM_WARM)

@@ -143,9 +143,7 @@ static bool uct_xns_ep_is_ready(uct_xns_ep_t *ep)
         return false;
     }
 
-    if (((ep->flags & UCT_XNS_EP_FENCED) && (ep->issuer.outstanding > 0)) ||
-        ((ep->need == UCT_XNS_NEEDS_QUIET) &&
-         !uct_xns_initiator_is_quiet(&ep->peer->initiator))) {
+    if ((ep->flags & UCT_XNS_EP_FENCED) && (ep->issuer.outstanding > 0)) {
         return false;
     }
 

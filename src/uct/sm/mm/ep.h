@@ -19,8 +19,7 @@ enum {
 /** What a send may lack. */
 typedef enum {
     UCT_XNS_NEEDS_RING,
-    UCT_XNS_NEEDS_QUEUE,
-    UCT_XNS_NEEDS_QUIET /* No operation outstanding on the link */
+    UCT_XNS_NEEDS_QUEUE
 } uct_xns_need_t;
 
 typedef struct {

@@ -8,6 +8,9 @@
 #include "responder.h"
 #include "rx.h"
 
+#define UCT_XNS_SCRATCH_SIZE 16384
+
+/** The worker's, but for what its parts say otherwise. */
 typedef struct {
     uct_host_iface_t super;
     uct_xns_md_t *md;
@@ -23,6 +26,14 @@ typedef struct {
     uct_xns_responder_t responder;
     uct_xns_slots_t slots;
     ucs_list_link_t list; /* Of those that have started */
+
+    /* For pack callbacks: the caller's stack may be a small one. */
+    char scratch[UCT_XNS_SCRATCH_SIZE + UCT_XNS_LINE];
 } uct_xns_iface_t;
+
+static inline char *uct_xns_iface_scratch(uct_xns_iface_t *iface)
+{
+    return (char *)xns_align_up((uintptr_t)iface->scratch, UCT_XNS_LINE);
+}
 
 #endif

@@ -10,6 +10,8 @@
 
 #include <stdlib.h>
 
+static_assert(UCT_XNS_MAX_RMA_COPY <= UCT_XNS_SCRATCH_SIZE, "put_bcopy");
+
 static ucs_status_t __attribute__((noinline, cold))
 uct_xns_rma_refuse(const char *what, size_t value, size_t max)
 {
@@ -100,7 +102,7 @@ static ssize_t uct_xns_ep_put_bcopy(uct_ep_h tl_ep, uct_pack_callback_t pack,
 {
     uct_xns_ep_t *ep    = (uct_xns_ep_t *)tl_ep;
     ucs_status_t status = uct_xns_ep_admit(ep);
-    char buffer[UCT_XNS_MAX_RMA_COPY];
+    char *buffer        = uct_xns_iface_scratch(uct_xns_ep_iface(ep));
     size_t length;
     void *remote;
 
@@ -109,7 +111,7 @@ static ssize_t uct_xns_ep_put_bcopy(uct_ep_h tl_ep, uct_pack_callback_t pack,
     }
 
     remote = uct_xns_transfer_map(ep, UCT_XNS_OP_PUT, uct_xns_rkey(rkey),
-                                  address, sizeof(buffer));
+                                  address, UCT_XNS_MAX_RMA_COPY);
     if (remote != NULL) {
         return pack(remote, arg);
     }
@@ -166,52 +168,6 @@ static ucs_status_t uct_xns_ep_get_bcopy(uct_ep_h tl_ep,
     return UCS_INPROGRESS;
 }
 
-/* It has no completion, so by the pipeline it waits here, for the target's
- * thread if need be. Nothing else is outstanding, and so no callback runs. */
-static ucs_status_t uct_xns_get_wait(uct_xns_ep_t *ep,
-                                     const uct_xns_transfer_t *transfer)
-{
-    uct_xns_peer_t *peer = ep->peer;
-
-    if (!uct_xns_initiator_is_quiet(&peer->initiator) ||
-        xns_file_is_inherited(&peer->tx.fifo) ||
-        (uct_xns_transfer_new_op(ep, transfer) == NULL)) {
-        return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_QUIET);
-    }
-
-    uct_xns_initiator_submit(&peer->initiator);
-    while ((ep->issuer.outstanding > 0) && (peer->status == UCS_OK)) {
-        uct_xns_peer_progress(peer);
-    }
-
-    uct_xns_initiator_cancel(&peer->initiator, &ep->issuer, peer->status);
-    return (ep->issuer.status != UCS_OK) ? ep->issuer.status : peer->status;
-}
-
-static ucs_status_t uct_xns_ep_get_short(uct_ep_h tl_ep, void *buffer,
-                                         unsigned length, uint64_t address,
-                                         uct_rkey_t rkey)
-{
-    uct_xns_ep_t *ep                  = (uct_xns_ep_t *)tl_ep;
-    const uct_xns_transfer_t transfer = {
-            UCT_XNS_OP_GET, buffer, length, address, uct_xns_rkey(rkey), NULL};
-    ucs_status_t status = uct_xns_rma_admit(ep, length);
-    void *remote;
-
-    if (xns_unlikely((status != UCS_OK) || (length == 0))) {
-        return status;
-    }
-
-    remote = uct_xns_transfer_map(ep, UCT_XNS_OP_GET, transfer.rkey, address,
-                                  length);
-    if (remote == NULL) {
-        return uct_xns_get_wait(ep, &transfer);
-    }
-
-    xns_copy(buffer, remote, length);
-    return UCS_OK;
-}
-
 static ucs_status_t uct_xns_ep_zcopy(uct_ep_h tl_ep, uct_xns_opcode_t opcode,
                                      const uct_iov_t *iov, size_t iovcnt,
                                      uint64_t address, uct_rkey_t rkey,
@@ -260,7 +216,6 @@ void uct_xns_rma_set_ops(uct_iface_ops_t *ops)
     ops->ep_put_short = uct_xns_ep_put_short;
     ops->ep_put_bcopy = uct_xns_ep_put_bcopy;
     ops->ep_put_zcopy = uct_xns_ep_put_zcopy;
-    ops->ep_get_short = uct_xns_ep_get_short;
     ops->ep_get_bcopy = uct_xns_ep_get_bcopy;
     ops->ep_get_zcopy = uct_xns_ep_get_zcopy;
 }

@@ -40,10 +40,9 @@ static void uct_xns_iface_query_caps(uct_iface_attr_t *attr)
     attr->cap.flags |= UCT_IFACE_FLAG_AM_SHORT | UCT_IFACE_FLAG_AM_BCOPY |
                        UCT_IFACE_FLAG_AM_ZCOPY | UCT_IFACE_FLAG_PUT_SHORT |
                        UCT_IFACE_FLAG_PUT_BCOPY | UCT_IFACE_FLAG_PUT_ZCOPY |
-                       UCT_IFACE_FLAG_GET_SHORT | UCT_IFACE_FLAG_GET_BCOPY |
-                       UCT_IFACE_FLAG_GET_ZCOPY | UCT_IFACE_FLAG_ATOMIC_CPU |
-                       UCT_IFACE_FLAG_PENDING | UCT_IFACE_FLAG_CB_SYNC |
-                       UCT_IFACE_FLAG_EP_CHECK |
+                       UCT_IFACE_FLAG_GET_BCOPY | UCT_IFACE_FLAG_GET_ZCOPY |
+                       UCT_IFACE_FLAG_ATOMIC_CPU | UCT_IFACE_FLAG_PENDING |
+                       UCT_IFACE_FLAG_CB_SYNC | UCT_IFACE_FLAG_EP_CHECK |
                        UCT_IFACE_FLAG_ERRHANDLE_PEER_FAILURE;
     attr->cap.event_flags = UCT_IFACE_FLAG_EVENT_SEND_COMP |
                             UCT_IFACE_FLAG_EVENT_RECV | UCT_IFACE_FLAG_EVENT_FD;
@@ -55,7 +54,8 @@ static void uct_xns_iface_query_caps(uct_iface_attr_t *attr)
     attr->cap.am.opt_zcopy_align = 1;
     attr->cap.am.align_mtu       = 1;
 
-    attr->cap.put.max_short = attr->cap.get.max_short = UCT_XNS_MAX_RMA_COPY;
+    /* No get_short: it has no completion, so it would wait for the target. */
+    attr->cap.put.max_short = UCT_XNS_MAX_RMA_COPY;
     attr->cap.put.max_bcopy = attr->cap.get.max_bcopy = UCT_XNS_MAX_RMA_COPY;
     attr->cap.put.max_zcopy = attr->cap.get.max_zcopy = SIZE_MAX;
     attr->cap.put.max_iov = attr->cap.get.max_iov = 1;
