@@ -35,7 +35,7 @@ int xns_info_main(int argc, char **argv)
 {
     struct libscols_table *table;
     json_object *description;
-    xns_subject_t *subject;
+    xns_target_t *target;
     bool json;
     char **pids = xns_parse_json_option(
             argc, argv, "[PID]",
@@ -47,9 +47,9 @@ int xns_info_main(int argc, char **argv)
         error(XNS_EXIT_USAGE, 0, "give one pid; 'xns doctor' compares two");
     }
 
-    subject = xns_subject_of_pid(
+    target = xns_target_of_pid(
             "", (pids[0] != NULL) ? xns_parse_number(pids[0], "a pid") : 0);
-    description = xns_describe(subject);
+    description = xns_describe(target);
     if (json) {
         xns_json_print(description);
     } else {
@@ -60,6 +60,6 @@ int xns_info_main(int argc, char **argv)
     }
 
     json_object_put(description);
-    xns_subject_free(subject);
+    xns_target_free(target);
     return XNS_EXIT_OK;
 }

@@ -12,7 +12,7 @@ from doctor import libxns
 SECONDS = os.environ.get("XNS_FUZZ_SECONDS", "2")
 SOURCES = {
     "identity": "ucs/sys/access ucs/sys/creds ucs/sys/pack",
-    "proc": "tools/doctor/survey ucs/sys/proc ucs/sys/identity",
+    "proc": "tools/doctor/query ucs/sys/proc ucs/sys/identity",
     "text": "tools/doctor/text tools/output",
 }
 TEXTS = [
@@ -33,7 +33,7 @@ def build(target, directory):
         *("-fno-sanitize-recover=all", f"-I{paths.BUILD}", f"-iquote{source}"),
         paths.SOURCE / f"test/doctor/fuzz/{target}.c",
         *(source / f"{name}.c" for name in SOURCES[target].split()),
-        paths.BUILD / ".libs/libxns_survey.a",
+        paths.BUILD / ".libs/libxns_query.a",
         *subprocess.check_output(packages, text=True).split(),
     ]
     subprocess.run([*command, "-o", directory / target], check=True)

@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: BSD-3-Clause
-# What runs on both sides of a container's wall
-noinst_LTLIBRARIES += libxns_survey.la
-libxns_survey_la_SOURCES = src/tools/doctor/survey.c src/tools/doctor/survey.h
-libxns_survey_la_LIBADD  = libxns_access.la libxns_core.la
+# Shared by xns and by xns-probe, which runs in the container
+noinst_LTLIBRARIES += libxns_query.la
+libxns_query_la_SOURCES = src/tools/doctor/query.c src/tools/doctor/query.h
+libxns_query_la_LIBADD  = libxns_access.la libxns_core.la
 
 xns_CPPFLAGS += $(DOCTOR_CFLAGS)
-xns_LDADD    += libxns_survey.la $(DOCTOR_LIBS)
+xns_LDADD    += libxns_query.la $(DOCTOR_LIBS)
 xns_SOURCES  += \
 	src/tools/clean.c \
 	src/tools/dirs.c \
@@ -19,9 +19,9 @@ xns_SOURCES  += \
 	src/tools/doctor/checks/ucx.c \
 	src/tools/doctor/describe.c \
 	src/tools/doctor/describe.h \
+	src/tools/doctor/diagnosis.c \
+	src/tools/doctor/diagnosis.h \
 	src/tools/doctor/doctor.c \
-	src/tools/doctor/exam.c \
-	src/tools/doctor/exam.h \
 	src/tools/doctor/flags.c \
 	src/tools/doctor/flags.h \
 	src/tools/doctor/launch.c \
@@ -32,8 +32,8 @@ xns_SOURCES  += \
 	src/tools/doctor/report.h \
 	src/tools/doctor/software.c \
 	src/tools/doctor/software.h \
-	src/tools/doctor/subject.c \
-	src/tools/doctor/subject.h \
+	src/tools/doctor/target.c \
+	src/tools/doctor/target.h \
 	src/tools/doctor/text.c \
 	src/tools/doctor/text.h \
 	src/tools/info.c \
@@ -46,7 +46,7 @@ xns_SOURCES  += \
 # Before glibc 2.34, dlopen() is in libdl.
 pkglibexec_PROGRAMS += xns-probe
 xns_probe_CPPFLAGS   = $(AM_CPPFLAGS) $(UCX_CFLAGS) $(VERBS_CFLAGS)
-xns_probe_LDADD      = libxns_survey.la
+xns_probe_LDADD      = libxns_query.la
 xns_probe_LDFLAGS    = -Wl,--wrap=__libc_start_main \
                        -Wl,--push-state,--no-as-needed,-l:libdl.so.2,--pop-state
 xns_probe_SOURCES    = \

@@ -88,12 +88,12 @@ static json_object *xns_describe_capabilities(const xns_credentials_t *creds)
     return object;
 }
 
-static json_object *xns_describe_dir(const xns_subject_t *subject)
+static json_object *xns_describe_dir(const xns_target_t *target)
 {
-    const xns_dir_view_t *dir = &subject->identity->dir;
+    const xns_dir_view_t *dir = &target->identity->dir;
     json_object *object       = json_object_new_object();
 
-    xns_json_set(object, "path", xns_json_text(subject->dir));
+    xns_json_set(object, "path", xns_json_text(target->dir));
     xns_json_set(object, "found", xns_describe_answer(dir->found));
     if (dir->found != XNS_YES) {
         return object;
@@ -113,9 +113,9 @@ static json_object *xns_describe_dir(const xns_subject_t *subject)
     return object;
 }
 
-json_object *xns_describe(const xns_subject_t *subject)
+json_object *xns_describe(const xns_target_t *target)
 {
-    const xns_identity_t *id = subject->identity;
+    const xns_identity_t *id = target->identity;
     json_object *object      = json_object_new_object();
 
     xns_json_set(object, "pid", json_object_new_int64(id->pid));
@@ -134,8 +134,8 @@ json_object *xns_describe(const xns_subject_t *subject)
                  xns_describe_number(id->yama != XNS_YAMA_UNKNOWN, id->yama));
     xns_json_set(object, "hidepid",
                  xns_describe_answer(xns_known(id->procfs.hidepid)));
-    xns_json_set(object, "directory", xns_describe_dir(subject));
+    xns_json_set(object, "directory", xns_describe_dir(target));
     xns_json_set(object, "not_allowed_to_read",
-                 xns_json_strings(subject->unread));
+                 xns_json_strings(target->unread));
     return object;
 }

@@ -3,11 +3,11 @@
 #ifndef XNS_DESCRIBE_H_
 #define XNS_DESCRIBE_H_
 
-#include "subject.h"
+#include "target.h"
 
 #include "tools/output.h"
 
-/** A subject's identity as JSON. What is not known is null. */
-json_object *xns_describe(const xns_subject_t *subject);
+/** A target's identity as JSON. What is not known is null. */
+json_object *xns_describe(const xns_target_t *target);
 
 #endif

@@ -58,20 +58,18 @@ static const struct argp xns_doctor_argp = {
                "The exit status is 0 for no fault, 1 for a fault, and 2 if "
                "nothing could be examined."};
 
-static void xns_doctor_attach(xns_exam_t *exam, char **pids)
+static void xns_doctor_attach(xns_diagnosis_t *diag, char **pids)
 {
-    exam->sides[0] =
-            xns_subject_of_pid("A", xns_parse_number(pids[0], "a pid"));
-    exam->sides[1] =
-            xns_subject_of_pid("B", xns_parse_number(pids[1], "a pid"));
-    exam->host = xns_subject_of_pid("host", 0);
+    diag->sides[0] = xns_target_of_pid("A", xns_parse_number(pids[0], "a pid"));
+    diag->sides[1] = xns_target_of_pid("B", xns_parse_number(pids[1], "a pid"));
+    diag->host     = xns_target_of_pid("host", 0);
 }
 
 int xns_doctor_main(int argc, char **argv)
 {
     xns_doctor_options_t options = {.timeout = 120};
-    xns_exam_t exam              = {
-                         .findings = g_ptr_array_new_with_free_func(xns_finding_free)};
+    xns_diagnosis_t diag         = {
+                    .findings = g_ptr_array_new_with_free_func(xns_finding_free)};
     bool healthy;
 
     /* argp would move pids behind the "--", among the command's words. */
@@ -84,26 +82,26 @@ int xns_doctor_main(int argc, char **argv)
 
     argp_parse(&xns_doctor_argp, argc, argv, 0, NULL, &options);
     if (options.pids != NULL) {
-        xns_doctor_attach(&exam, options.pids);
+        xns_doctor_attach(&diag, options.pids);
     } else {
-        xns_launch(&exam, options.command ? options.command : (argv + argc),
+        xns_launch(&diag, options.command ? options.command : (argv + argc),
                    options.timeout);
     }
 
-    xns_check_directory(&exam);
-    xns_check_kernel(&exam);
-    xns_check_ucx(&exam);
-    xns_check_launcher(&exam);
-    xns_check_rdma(&exam);
-    xns_check_fabric_files(&exam);
-    xns_check_numa(&exam);
+    xns_check_directory(&diag);
+    xns_check_kernel(&diag);
+    xns_check_ucx(&diag);
+    xns_check_launcher(&diag);
+    xns_check_rdma(&diag);
+    xns_check_fabric_files(&diag);
+    xns_check_numa(&diag);
 
-    xns_report(&exam, options.json);
-    healthy = xns_exam_is_healthy(&exam);
+    xns_report(&diag, options.json);
+    healthy = xns_diagnosis_is_healthy(&diag);
 
-    xns_subject_free(exam.host);
-    xns_subject_free(exam.sides[0]);
-    xns_subject_free(exam.sides[1]);
-    g_ptr_array_unref(exam.findings);
+    xns_target_free(diag.host);
+    xns_target_free(diag.sides[0]);
+    xns_target_free(diag.sides[1]);
+    g_ptr_array_unref(diag.findings);
     return healthy ? XNS_EXIT_OK : XNS_EXIT_FAULT;
 }

@@ -51,12 +51,12 @@ static char *xns_flag_expand(const char *word, const char *first,
     return g_string_free(result, FALSE);
 }
 
-static void xns_propose_with(const xns_exam_t *exam, xns_finding_t *finding,
-                             xns_flag_t flag, const char *first,
-                             const char *second)
+static void xns_propose_with(const xns_diagnosis_t *diag,
+                             xns_finding_t *finding, xns_flag_t flag,
+                             const char *first, const char *second)
 {
     const xns_runtime_t *runtime =
-            exam->runtime_argv ? xns_runtime_find(exam->runtime_argv[0]) : NULL;
+            diag->runtime_argv ? xns_runtime_find(diag->runtime_argv[0]) : NULL;
 
     for (size_t i = 0; i < G_N_ELEMENTS(xns_spellings); ++i) {
         if ((xns_spellings[i].runtime == runtime) &&
@@ -72,22 +72,22 @@ static void xns_propose_with(const xns_exam_t *exam, xns_finding_t *finding,
     }
 }
 
-void xns_propose(const xns_exam_t *exam, xns_finding_t *finding,
+void xns_propose(const xns_diagnosis_t *diag, xns_finding_t *finding,
                  xns_flag_t flag)
 {
     g_autofree char *uid = g_strdup_printf("%u", geteuid());
     g_autofree char *gid = g_strdup_printf("%u", getegid());
 
-    xns_propose_with(exam, finding, flag, uid, gid);
+    xns_propose_with(diag, finding, flag, uid, gid);
 }
 
-void xns_propose_setenv(const xns_exam_t *exam, xns_finding_t *finding,
+void xns_propose_setenv(const xns_diagnosis_t *diag, xns_finding_t *finding,
                         const char *name, const char *value)
 {
-    xns_propose_with(exam, finding, XNS_FLAG_SETENV, name, value);
+    xns_propose_with(diag, finding, XNS_FLAG_SETENV, name, value);
 }
 
-void xns_propose_bind(const xns_exam_t *exam, xns_finding_t *finding,
+void xns_propose_bind(const xns_diagnosis_t *diag, xns_finding_t *finding,
                       const char *source, const char *target,
                       xns_bind_mode_t mode)
 {
@@ -95,11 +95,11 @@ void xns_propose_bind(const xns_exam_t *exam, xns_finding_t *finding,
     xns_container_t *container;
     guint given;
 
-    if (exam->runtime_argv == NULL) {
+    if (diag->runtime_argv == NULL) {
         return;
     }
 
-    container = xns_container_parse(exam->runtime_argv);
+    container = xns_container_parse(diag->runtime_argv);
     given     = container->options->len;
     if (strpbrk(paths, container->runtime->separators) == NULL) {
         xns_container_bind(container, source, target, mode);

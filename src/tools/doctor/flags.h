@@ -8,7 +8,7 @@
 #ifndef XNS_FLAGS_H_
 #define XNS_FLAGS_H_
 
-#include "exam.h"
+#include "diagnosis.h"
 
 #include "tools/run/runtime.h"
 
@@ -22,13 +22,13 @@ typedef enum {
     XNS_FLAG_LAST
 } xns_flag_t;
 
-void xns_propose(const xns_exam_t *exam, xns_finding_t *finding,
+void xns_propose(const xns_diagnosis_t *diag, xns_finding_t *finding,
                  xns_flag_t flag);
 
-void xns_propose_setenv(const xns_exam_t *exam, xns_finding_t *finding,
+void xns_propose_setenv(const xns_diagnosis_t *diag, xns_finding_t *finding,
                         const char *name, const char *value);
 
-void xns_propose_bind(const xns_exam_t *exam, xns_finding_t *finding,
+void xns_propose_bind(const xns_diagnosis_t *diag, xns_finding_t *finding,
                       const char *source, const char *target,
                       xns_bind_mode_t mode);
 

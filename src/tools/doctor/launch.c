@@ -115,7 +115,7 @@ static xns_remote_t *xns_launch_rank(char **argv, const char *job, int rank,
     return xns_remote_start(argv, envp, timeout);
 }
 
-static int xns_launch_try(xns_subject_t *caller, xns_offer_t offer,
+static int xns_launch_try(xns_target_t *caller, xns_offer_t offer,
                           xns_mechanism_t mechanism)
 {
     g_autoptr(GString) reply = g_string_new(NULL);
@@ -125,36 +125,36 @@ static int xns_launch_try(xns_subject_t *caller, xns_offer_t offer,
                           reply);
 }
 
-static void xns_launch_try_all(xns_exam_t *exam)
+static void xns_launch_try_all(xns_diagnosis_t *diag)
 {
     xns_offer_t offers[XNS_SIDES] = {{0}};
     xns_offer_t own;
 
     for (int side = 0; side < XNS_SIDES; ++side) {
-        g_autoptr(GString) reply = xns_subject_ask(
-                exam->sides[side], XNS_ASK_OFFER, "%s", exam->sides[side]->dir);
+        g_autoptr(GString) reply = xns_target_ask(
+                diag->sides[side], XNS_ASK_OFFER, "%s", diag->sides[side]->dir);
 
         if ((reply != NULL) && (reply->len == sizeof(own))) {
             memcpy(&offers[side], reply->str, sizeof(own));
         }
 
-        exam->tried_creating[side] = offers[side].file_error;
+        diag->tried_creating[side] = offers[side].file_error;
     }
 
     for (int side = 0; side < XNS_SIDES; ++side) {
         for (int i = 0; i < XNS_MECHANISM_LAST; ++i) {
-            exam->tried[side][i] =
-                    xns_launch_try(exam->sides[side], offers[!side], i);
+            diag->tried[side][i] =
+                    xns_launch_try(diag->sides[side], offers[!side], i);
         }
 
         own     = offers[side];
         own.pid = 0;
-        exam->tried_own_memory[side] =
-                xns_launch_try(exam->sides[side], own, XNS_MECHANISM_CMA);
+        diag->tried_own_memory[side] =
+                xns_launch_try(diag->sides[side], own, XNS_MECHANISM_CMA);
     }
 }
 
-void xns_launch(xns_exam_t *exam, char **command, int timeout)
+void xns_launch(xns_diagnosis_t *diag, char **command, int timeout)
 {
     g_autofree char *probe         = xns_installed_libexec(XNS_PROBE_NAME);
     int fd                         = open(probe, O_RDONLY);
@@ -169,18 +169,18 @@ void xns_launch(xns_exam_t *exam, char **command, int timeout)
               probe);
     }
 
-    exam->launched     = true;
-    exam->runtime_argv = xns_launch_find_runtime(command);
-    argv               = xns_launch_command(command, exam->runtime_argv, probe,
+    diag->launched     = true;
+    diag->runtime_argv = xns_launch_find_runtime(command);
+    argv               = xns_launch_command(command, diag->runtime_argv, probe,
                                             by_descriptor);
 
     for (int side = 0; side < XNS_SIDES; ++side) {
         ranks[side] = xns_launch_rank(argv, job, side, timeout);
     }
 
-    exam->host = xns_subject_of_probe(
+    diag->host = xns_target_of_probe(
             "host", xns_remote_start((char *[]){probe, NULL}, NULL, timeout));
-    exam->sides[0] = xns_subject_of_probe("A", ranks[0]);
-    exam->sides[1] = xns_subject_of_probe("B", ranks[1]);
-    xns_launch_try_all(exam);
+    diag->sides[0] = xns_target_of_probe("A", ranks[0]);
+    diag->sides[1] = xns_target_of_probe("B", ranks[1]);
+    xns_launch_try_all(diag);
 }

@@ -3,12 +3,12 @@
 #ifndef XNS_LAUNCH_H_
 #define XNS_LAUNCH_H_
 
-#include "exam.h"
+#include "diagnosis.h"
 
 /**
  * Start a probe on the host, and two as ranks under @a command, which may be
  * empty. Then have the two try each mechanism on each other.
  */
-void xns_launch(xns_exam_t *exam, char **command, int timeout);
+void xns_launch(xns_diagnosis_t *diag, char **command, int timeout);
 
 #endif

@@ -5,7 +5,7 @@
 #ifndef XNS_REMOTE_H_
 #define XNS_REMOTE_H_
 
-#include "survey.h"
+#include "query.h"
 
 #include <glib.h>
 

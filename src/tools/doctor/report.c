@@ -28,12 +28,12 @@ static const char *const xns_costs[XNS_NS_LAST] = {
         [XNS_NS_UTS]    = "nothing, given equal host names",
         [XNS_NS_CGROUP] = "nothing"};
 
-static json_object *xns_report_subject(xns_subject_t *subject)
+static json_object *xns_report_target(xns_target_t *target)
 {
-    g_autofree char *release     = xns_ucx_release(subject);
-    g_autoptr(GPtrArray) devices = xns_rdma_devices(subject);
-    xns_answer_t plugin          = xns_plugin_is_loaded(subject);
-    json_object *object          = xns_describe(subject);
+    g_autofree char *release     = xns_ucx_release(target);
+    g_autoptr(GPtrArray) devices = xns_rdma_devices(target);
+    xns_answer_t plugin          = xns_plugin_is_loaded(target);
+    json_object *object          = xns_describe(target);
 
     xns_json_set(object, "ucx", xns_json_text(release));
     xns_json_set(object, "plugin", xns_json_text(xns_answer_name(plugin)));
@@ -41,11 +41,11 @@ static json_object *xns_report_subject(xns_subject_t *subject)
     return object;
 }
 
-static json_object *xns_report_namespace(const xns_exam_t *exam,
+static json_object *xns_report_namespace(const xns_diagnosis_t *diag,
                                          xns_ns_type_t type)
 {
-    xns_answer_t same   = xns_same_namespace(exam->sides[0]->identity,
-                                             exam->sides[1]->identity, type);
+    xns_answer_t same   = xns_same_namespace(diag->sides[0]->identity,
+                                             diag->sides[1]->identity, type);
     json_object *object = json_object_new_object();
 
     xns_json_set(object, "same", xns_json_text(xns_answer_name(same)));
@@ -63,16 +63,16 @@ static const char *xns_report_failure(int code)
     return (code == EINTR) ? "killed by a signal" : strerror(code);
 }
 
-static json_object *xns_report_access(const xns_exam_t *exam, int side,
+static json_object *xns_report_access(const xns_diagnosis_t *diag, int side,
                                       xns_mechanism_t mechanism)
 {
-    xns_verdict_t verdict = xns_exam_verdict(exam, side, mechanism);
+    xns_verdict_t verdict = xns_diagnosis_verdict(diag, side, mechanism);
     const char *reason    = xns_verdict_reason(verdict);
     xns_answer_t answer   = verdict.answer;
     json_object *object   = json_object_new_object();
-    int code              = exam->tried[side][mechanism];
+    int code              = diag->tried[side][mechanism];
 
-    if (exam->launched && (answer != xns_known(code == 0))) {
+    if (diag->launched && (answer != xns_known(code == 0))) {
         answer = xns_known(code == 0);
         reason = (code == 0) ? "it worked" : xns_report_failure(code);
     }
@@ -81,11 +81,11 @@ static json_object *xns_report_access(const xns_exam_t *exam, int side,
     xns_json_set(object, "reason", xns_json_text(reason));
     xns_json_set(object, "predicted",
                  xns_json_text(xns_answer_name(verdict.answer)));
-    xns_json_set(object, "tried", json_object_new_boolean(exam->launched));
+    xns_json_set(object, "tried", json_object_new_boolean(diag->launched));
     return object;
 }
 
-static json_object *xns_report_finding(const xns_exam_t *exam,
+static json_object *xns_report_finding(const xns_diagnosis_t *diag,
                                        const xns_finding_t *finding)
 {
     g_auto(GStrv) lines = g_strsplit(finding->cause, XNS_BREAK, -1);
@@ -100,7 +100,7 @@ static json_object *xns_report_finding(const xns_exam_t *exam,
     for (int side = 0; side < XNS_SIDES; ++side) {
         if (finding->sides & (1u << side)) {
             json_object_array_add(array,
-                                  xns_json_text(exam->sides[side]->name));
+                                  xns_json_text(diag->sides[side]->name));
         }
     }
 
@@ -115,24 +115,24 @@ static json_object *xns_report_finding(const xns_exam_t *exam,
     return object;
 }
 
-static json_object *xns_report_build(xns_exam_t *exam)
+static json_object *xns_report_build(xns_diagnosis_t *diag)
 {
     json_object *report = json_object_new_object();
     json_object *part, *both;
 
     xns_json_set(report, "healthy",
-                 json_object_new_boolean(xns_exam_is_healthy(exam)));
+                 json_object_new_boolean(xns_diagnosis_is_healthy(diag)));
 
     part = xns_json_set(report, "processes", json_object_new_object());
-    xns_json_set(part, exam->host->name, xns_report_subject(exam->host));
+    xns_json_set(part, diag->host->name, xns_report_target(diag->host));
     for (int side = 0; side < XNS_SIDES; ++side) {
-        xns_json_set(part, exam->sides[side]->name,
-                     xns_report_subject(exam->sides[side]));
+        xns_json_set(part, diag->sides[side]->name,
+                     xns_report_target(diag->sides[side]));
     }
 
     part = xns_json_set(report, "namespaces", json_object_new_object());
     for (int type = 0; type < XNS_NS_LAST; ++type) {
-        xns_json_set(part, xns_ns_name(type), xns_report_namespace(exam, type));
+        xns_json_set(part, xns_ns_name(type), xns_report_namespace(diag, type));
     }
 
     part = xns_json_set(report, "mechanisms", json_object_new_object());
@@ -141,14 +141,14 @@ static json_object *xns_report_build(xns_exam_t *exam)
                             json_object_new_object());
         for (int side = 0; side < XNS_SIDES; ++side) {
             xns_json_set(both, xns_directions[side],
-                         xns_report_access(exam, side, i));
+                         xns_report_access(diag, side, i));
         }
     }
 
     part = xns_json_set(report, "findings", json_object_new_array());
-    for (guint i = 0; i < exam->findings->len; ++i) {
+    for (guint i = 0; i < diag->findings->len; ++i) {
         json_object_array_add(
-                part, xns_report_finding(exam, exam->findings->pdata[i]));
+                part, xns_report_finding(diag, diag->findings->pdata[i]));
     }
 
     return report;
@@ -274,14 +274,14 @@ static void xns_print_finding(json_object *finding)
     }
 }
 
-static void xns_print_report(const xns_exam_t *exam, json_object *report)
+static void xns_print_report(const xns_diagnosis_t *diag, json_object *report)
 {
     json_object *findings = json_object_object_get(report, "findings");
 
     xns_print_processes(report);
     putchar('\n');
     xns_print_mechanisms(json_object_object_get(report, "mechanisms"),
-                         exam->launched);
+                         diag->launched);
 
     for (size_t i = 0; i < json_object_array_length(findings); ++i) {
         xns_print_finding(json_object_array_get_idx(findings, i));
@@ -289,26 +289,26 @@ static void xns_print_report(const xns_exam_t *exam, json_object *report)
 
     putchar('\n');
     for (int side = 0; side < XNS_SIDES; ++side) {
-        const xns_subject_t *subject = exam->sides[side];
-        g_autofree char *unread      = xns_json_flatten(xns_report_at(
-                     report, "/processes", subject->name, "not_allowed_to_read"));
+        const xns_target_t *target = diag->sides[side];
+        g_autofree char *unread    = xns_json_flatten(xns_report_at(
+                   report, "/processes", target->name, "not_allowed_to_read"));
 
-        if (subject->unread->len > 0) {
-            printf("Not allowed to read, of %s: %s.\n", subject->name, unread);
+        if (target->unread->len > 0) {
+            printf("Not allowed to read, of %s: %s.\n", target->name, unread);
         }
     }
 
-    puts(xns_exam_is_healthy(exam) ? "No fault found." : "Faults found.");
+    puts(xns_diagnosis_is_healthy(diag) ? "No fault found." : "Faults found.");
 }
 
-void xns_report(xns_exam_t *exam, bool json)
+void xns_report(xns_diagnosis_t *diag, bool json)
 {
-    json_object *report = xns_report_build(exam);
+    json_object *report = xns_report_build(diag);
 
     if (json) {
         xns_json_print(report);
     } else {
-        xns_print_report(exam, report);
+        xns_print_report(diag, report);
     }
 
     fflush(stdout);

@@ -3,9 +3,9 @@
 #ifndef XNS_REPORT_H_
 #define XNS_REPORT_H_
 
-#include "exam.h"
+#include "diagnosis.h"
 
 /** Print the tables and the findings, or the same as JSON. */
-void xns_report(xns_exam_t *exam, bool json);
+void xns_report(xns_diagnosis_t *diag, bool json);
 
 #endif

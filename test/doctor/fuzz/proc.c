@@ -6,7 +6,7 @@
 
 #include "fuzz.h"
 
-#include "tools/doctor/survey.h"
+#include "tools/doctor/query.h"
 
 #include <stdlib.h>
 

@@ -51,51 +51,51 @@ static GString *xns_differences(const GPtrArray *host, const GPtrArray *side,
     return details;
 }
 
-static void xns_find_different(xns_exam_t *exam, int side,
+static void xns_find_different(xns_diagnosis_t *diag, int side,
                                xns_severity_t severity, const char *id,
                                const char *host_path, const char *side_path,
                                const GString *details)
 {
     xns_finding_t *finding =
-            xns_find(exam, side, severity, id,
+            xns_find(diag, side, severity, id,
                      "its %s is not the same as the host's %s%s", side_path,
                      host_path, details->str);
 
     xns_cure(finding,
              "mount the host's over it, as 'xns run --host-fabric' does");
-    xns_propose_bind(exam, finding, host_path, side_path, XNS_BIND_READ_ONLY);
+    xns_propose_bind(diag, finding, host_path, side_path, XNS_BIND_READ_ONLY);
 }
 
 /* Distributions differ on where it goes, so each is compared with the file of
  * the same name, or else with the other. The first entry is the default. */
-static void xns_check_dat_conf(xns_exam_t *exam, int side, bool has_rdma)
+static void xns_check_dat_conf(xns_diagnosis_t *diag, int side, bool has_rdma)
 {
     static const char *const paths[] = {"/etc/dat.conf", "/etc/rdma/dat.conf"};
 
     for (int i = 0; i < 2; ++i) {
         g_autoptr(GPtrArray) host =
-                xns_subject_lines(exam->host, XNS_ASK_FILE, paths[i]);
+                xns_target_lines(diag->host, XNS_ASK_FILE, paths[i]);
         g_autoptr(GPtrArray) same =
-                xns_subject_lines(exam->sides[side], XNS_ASK_FILE, paths[i]);
+                xns_target_lines(diag->sides[side], XNS_ASK_FILE, paths[i]);
         g_autoptr(GPtrArray) other =
-                xns_subject_lines(exam->sides[side], XNS_ASK_FILE, paths[!i]);
+                xns_target_lines(diag->sides[side], XNS_ASK_FILE, paths[!i]);
         bool moved                 = (same == NULL) && (other != NULL);
         GPtrArray *ours            = moved ? other : same;
         g_autoptr(GString) details = xns_differences(host, ours, true);
 
         if ((details->len > 0) && (host != NULL) &&
             ((ours != NULL) || has_rdma)) {
-            xns_find_different(exam, side, XNS_FAULT, "dat-conf", paths[i],
+            xns_find_different(diag, side, XNS_FAULT, "dat-conf", paths[i],
                                paths[moved ? !i : i], details);
         }
     }
 }
 
 /* libibverbs reads every file there, whatever its name. */
-static GPtrArray *xns_driver_lines(xns_subject_t *subject)
+static GPtrArray *xns_driver_lines(xns_target_t *target)
 {
     g_autoptr(GPtrArray) names =
-            xns_subject_lines(subject, XNS_ASK_LIST, XNS_DRIVERS_DIR);
+            xns_target_lines(target, XNS_ASK_LIST, XNS_DRIVERS_DIR);
     g_autoptr(GString) all = g_string_new(NULL);
 
     if (names == NULL) {
@@ -104,8 +104,8 @@ static GPtrArray *xns_driver_lines(xns_subject_t *subject)
 
     for (guint i = 0; i < names->len; ++i) {
         g_autoptr(GString) text =
-                xns_subject_ask(subject, XNS_ASK_FILE, XNS_DRIVERS_DIR "/%s",
-                                (char *)names->pdata[i]);
+                xns_target_ask(target, XNS_ASK_FILE, XNS_DRIVERS_DIR "/%s",
+                               (char *)names->pdata[i]);
 
         g_string_append_printf(all, "%s\n", (text != NULL) ? text->str : "");
     }
@@ -115,31 +115,32 @@ static GPtrArray *xns_driver_lines(xns_subject_t *subject)
 
 /* Releases of rdma-core differ in their drivers, which matters only if a device
  * goes missing. */
-static void xns_check_drivers(xns_exam_t *exam, int side, guint host_devices)
+static void xns_check_drivers(xns_diagnosis_t *diag, int side,
+                              guint host_devices)
 {
-    g_autoptr(GPtrArray) host    = xns_driver_lines(exam->host);
-    g_autoptr(GPtrArray) ours    = xns_driver_lines(exam->sides[side]);
-    g_autoptr(GPtrArray) devices = xns_rdma_devices(exam->sides[side]);
+    g_autoptr(GPtrArray) host    = xns_driver_lines(diag->host);
+    g_autoptr(GPtrArray) ours    = xns_driver_lines(diag->sides[side]);
+    g_autoptr(GPtrArray) devices = xns_rdma_devices(diag->sides[side]);
     g_autoptr(GString) details   = xns_differences(host, ours, false);
 
     if ((details->len > 0) && (host != NULL) &&
         ((ours != NULL) || (host_devices > 0))) {
-        xns_find_different(exam, side,
+        xns_find_different(diag, side,
                            (devices->len < host_devices) ? XNS_FAULT : XNS_NOTE,
                            "libibverbs-d", XNS_DRIVERS_DIR, XNS_DRIVERS_DIR,
                            details);
     }
 }
 
-void xns_check_fabric_files(xns_exam_t *exam)
+void xns_check_fabric_files(xns_diagnosis_t *diag)
 {
-    g_autoptr(GPtrArray) devices = xns_rdma_devices(exam->host);
+    g_autoptr(GPtrArray) devices = xns_rdma_devices(diag->host);
 
     for (int side = 0; side < XNS_SIDES; ++side) {
         /* Otherwise its files are not ours to read. */
-        if (exam->sides[side]->identity->ns[XNS_NS_MOUNT] != 0) {
-            xns_check_dat_conf(exam, side, devices->len > 0);
-            xns_check_drivers(exam, side, devices->len);
+        if (diag->sides[side]->identity->ns[XNS_NS_MOUNT] != 0) {
+            xns_check_dat_conf(diag, side, devices->len > 0);
+            xns_check_drivers(diag, side, devices->len);
         }
     }
 }

@@ -11,18 +11,19 @@
 #define XNS_LOSES_CMA \
     "; xns then copies twice, and stock UCX is slower or aborts"
 
-static void xns_check_seccomp(xns_exam_t *exam, int side,
+static void xns_check_seccomp(xns_diagnosis_t *diag, int side,
                               xns_severity_t severity)
 {
-    xns_verdict_t verdict = xns_exam_verdict(exam, side, XNS_MECHANISM_CMA);
+    xns_verdict_t verdict =
+            xns_diagnosis_verdict(diag, side, XNS_MECHANISM_CMA);
     xns_finding_t *finding;
 
-    if (exam->sides[side]->identity->seccomp && exam->tried_own_memory[side]) {
-        finding = xns_find(exam, side, severity, "seccomp",
+    if (diag->sides[side]->identity->seccomp && diag->tried_own_memory[side]) {
+        finding = xns_find(diag, side, severity, "seccomp",
                            "a seccomp filter forbids cross-memory "
                            "attach" XNS_LOSES_CMA);
-    } else if (!exam->launched && (verdict.rule == XNS_RULE_SECCOMP)) {
-        finding = xns_find(exam, side, XNS_NOTE, "seccomp",
+    } else if (!diag->launched && (verdict.rule == XNS_RULE_SECCOMP)) {
+        finding = xns_find(diag, side, XNS_NOTE, "seccomp",
                            "its seccomp filter may forbid cross-memory attach, "
                            "which only 'xns doctor -- COMMAND' can try");
     } else {
@@ -31,18 +32,20 @@ static void xns_check_seccomp(xns_exam_t *exam, int side,
 
     xns_cure(finding, "allow process_vm_readv and process_vm_writev in the "
                       "filter, or do without it");
-    xns_propose(exam, finding, XNS_FLAG_NO_SECCOMP);
+    xns_propose(diag, finding, XNS_FLAG_NO_SECCOMP);
 }
 
-static void xns_check_yama(xns_exam_t *exam, int side, xns_severity_t severity)
+static void xns_check_yama(xns_diagnosis_t *diag, int side,
+                           xns_severity_t severity)
 {
-    xns_verdict_t verdict = xns_exam_verdict(exam, side, XNS_MECHANISM_CMA);
+    xns_verdict_t verdict =
+            xns_diagnosis_verdict(diag, side, XNS_MECHANISM_CMA);
 
     /* At 1 it is for the target to allow, and UCX does. */
     if ((verdict.rule == XNS_RULE_YAMA) && (verdict.answer == XNS_NO)) {
-        uint64_t scope = exam->sides[side]->identity->yama;
+        uint64_t scope = diag->sides[side]->identity->yama;
 
-        xns_cure(xns_find(exam, side, severity, "yama",
+        xns_cure(xns_find(diag, side, severity, "yama",
                           "Yama's ptrace_scope of %" PRIu64
                           " forbids cross-memory attach" XNS_LOSES_CMA,
                           scope),
@@ -51,12 +54,13 @@ static void xns_check_yama(xns_exam_t *exam, int side, xns_severity_t severity)
     }
 }
 
-static void xns_check_dumpable(xns_exam_t *exam, int side,
+static void xns_check_dumpable(xns_diagnosis_t *diag, int side,
                                xns_severity_t severity)
 {
-    if ((exam->sides[side]->identity->creds.dumpable == XNS_NO) &&
-        (xns_exam_verdict(exam, !side, XNS_MECHANISM_CMA).answer != XNS_YES)) {
-        xns_cure(xns_find(exam, side, severity, "not-dumpable",
+    if ((diag->sides[side]->identity->creds.dumpable == XNS_NO) &&
+        (xns_diagnosis_verdict(diag, !side, XNS_MECHANISM_CMA).answer !=
+         XNS_YES)) {
+        xns_cure(xns_find(diag, side, severity, "not-dumpable",
                           "it is not dumpable, which forbids cross-memory "
                           "attach and /proc/PID/fd" XNS_LOSES_CMA),
                  "run a readable program without setuid or file capabilities; "
@@ -64,17 +68,17 @@ static void xns_check_dumpable(xns_exam_t *exam, int side,
     }
 }
 
-void xns_check_kernel(xns_exam_t *exam)
+void xns_check_kernel(xns_diagnosis_t *diag)
 {
     /* Between separate namespaces there was nothing to lose. */
-    xns_severity_t severity = (xns_exam_differs(exam, XNS_NS_USER) ||
-                               xns_exam_differs(exam, XNS_NS_PID))
+    xns_severity_t severity = (xns_diagnosis_differs(diag, XNS_NS_USER) ||
+                               xns_diagnosis_differs(diag, XNS_NS_PID))
                                       ? XNS_NOTE
                                       : XNS_FAULT;
 
     for (int side = 0; side < XNS_SIDES; ++side) {
-        xns_check_seccomp(exam, side, severity);
-        xns_check_yama(exam, side, severity);
-        xns_check_dumpable(exam, side, severity);
+        xns_check_seccomp(diag, side, severity);
+        xns_check_yama(diag, side, severity);
+        xns_check_dumpable(diag, side, severity);
     }
 }

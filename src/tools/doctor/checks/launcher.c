@@ -50,30 +50,30 @@ static bool xns_descends_from_rank(uint64_t pid)
     return false;
 }
 
-static void xns_check_variables(xns_exam_t *exam, int side)
+static void xns_check_variables(xns_diagnosis_t *diag, int side)
 {
-    const xns_subject_t *subject = exam->sides[side];
+    const xns_target_t *target = diag->sides[side];
     xns_finding_t *finding;
 
-    if ((subject->environment == NULL) || xns_has_rank(subject->environment) ||
-        !(exam->launched || xns_descends_from_rank(subject->proc.pid))) {
+    if ((target->environment == NULL) || xns_has_rank(target->environment) ||
+        !(diag->launched || xns_descends_from_rank(target->proc.pid))) {
         return;
     }
 
     finding =
-            xns_find(exam, side, XNS_FAULT, "launcher-variables",
+            xns_find(diag, side, XNS_FAULT, "launcher-variables",
                      "the launcher's variables (PMIX_RANK and PMIX_NAMESPACE, "
                      "or PMI_RANK) did not arrive, so each rank takes itself "
                      "for rank 0 of 1");
     xns_cure(finding, "pass on PMIX_*, PMI_* and OMPI_*, as 'xns run' does");
-    xns_propose(exam, finding, XNS_FLAG_LAUNCHER_VARIABLES);
+    xns_propose(diag, finding, XNS_FLAG_LAUNCHER_VARIABLES);
 }
 
 /* PMIx's server compares the ids that a client states with those of the job. */
-static void xns_check_pmix_ids(xns_exam_t *exam, int side)
+static void xns_check_pmix_ids(xns_diagnosis_t *diag, int side)
 {
-    const xns_subject_t *subject   = exam->sides[side];
-    const xns_identity_t *identity = subject->identity;
+    const xns_target_t *target     = diag->sides[side];
+    const xns_identity_t *identity = target->identity;
     const xns_lineage_t *lineage   = &identity->lineage;
     uint64_t inside[XNS_ID_KIND_LAST], expected[] = {geteuid(), getegid()};
     xns_finding_t *finding;
@@ -84,8 +84,8 @@ static void xns_check_pmix_ids(xns_exam_t *exam, int side)
     }
 
     /* A live job is that of whoever made the outermost user namespace. */
-    if (!exam->launched) {
-        if ((lineage->count < 2) || !xns_subject_getenv(subject, "PMIX_RANK")) {
+    if (!diag->launched) {
+        if ((lineage->count < 2) || !xns_target_getenv(target, "PMIX_RANK")) {
             return;
         }
         expected[XNS_UID] = lineage->levels[lineage->count - 2].owner;
@@ -95,12 +95,12 @@ static void xns_check_pmix_ids(xns_exam_t *exam, int side)
     for (int kind = 0; kind < XNS_ID_KIND_LAST; ++kind) {
         if ((inside[kind] == expected[kind]) ||
             (inside[kind] == XNS_ID_UNKNOWN) ||
-            !g_strcmp0(xns_subject_getenv(subject, "PMIX_MCA_psec"), "none")) {
+            !g_strcmp0(xns_target_getenv(target, "PMIX_MCA_psec"), "none")) {
             continue;
         }
 
         finding = xns_find(
-                exam, side, XNS_FAULT, "pmix-ids",
+                diag, side, XNS_FAULT, "pmix-ids",
                 "its %s is %" PRIu64 " inside and the job's is %" PRIu64
                 ", so PMIx will refuse it and the job hang",
                 (kind == XNS_UID) ? "uid" : "gid",
@@ -108,31 +108,31 @@ static void xns_check_pmix_ids(xns_exam_t *exam, int side)
                                                   : inside[kind],
                 expected[kind]);
         xns_cure(finding, "keep the user's uid and gid in the container");
-        xns_propose(exam, finding, XNS_FLAG_KEEP_USER);
+        xns_propose(diag, finding, XNS_FLAG_KEEP_USER);
         return;
     }
 }
 
-static bool xns_avoids_own_shared_memory(const xns_subject_t *subject)
+static bool xns_avoids_own_shared_memory(const xns_target_t *target)
 {
-    const char *osc = xns_subject_getenv(subject, "OMPI_MCA_osc");
+    const char *osc = xns_target_getenv(target, "OMPI_MCA_osc");
 
-    return !g_strcmp0(xns_subject_getenv(subject, "OMPI_MCA_pml"), "ucx") &&
+    return !g_strcmp0(xns_target_getenv(target, "OMPI_MCA_pml"), "ucx") &&
            (osc != NULL) &&
            (g_str_has_prefix(osc, "ucx") || !xns_list_allows(osc, "sm"));
 }
 
-static void xns_check_pids(xns_exam_t *exam)
+static void xns_check_pids(xns_diagnosis_t *diag)
 {
-    uint64_t pid = exam->sides[0]->identity->pid;
+    uint64_t pid = diag->sides[0]->identity->pid;
 
-    if ((pid == exam->sides[1]->identity->pid) &&
-        xns_exam_differs(exam, XNS_NS_PID)) {
+    if ((pid == diag->sides[1]->identity->pid) &&
+        xns_diagnosis_differs(diag, XNS_NS_PID)) {
         xns_cure(
                 xns_find(
-                        exam, XNS_BOTH_SIDES,
-                        (xns_plugin_is_preloaded(exam->sides[0]) ||
-                         xns_avoids_own_shared_memory(exam->sides[0]))
+                        diag, XNS_BOTH_SIDES,
+                        (xns_plugin_is_preloaded(diag->sides[0]) ||
+                         xns_avoids_own_shared_memory(diag->sides[0]))
                                 ? XNS_NOTE
                                 : XNS_FAULT,
                         "equal-pids",
@@ -144,12 +144,12 @@ static void xns_check_pids(xns_exam_t *exam)
     }
 }
 
-void xns_check_launcher(xns_exam_t *exam)
+void xns_check_launcher(xns_diagnosis_t *diag)
 {
     for (int side = 0; side < XNS_SIDES; ++side) {
-        xns_check_variables(exam, side);
-        xns_check_pmix_ids(exam, side);
+        xns_check_variables(diag, side);
+        xns_check_pmix_ids(diag, side);
     }
 
-    xns_check_pids(exam);
+    xns_check_pids(diag);
 }

@@ -4,7 +4,7 @@
 
 #include "config.h"
 
-#include "tools/doctor/exam.h"
+#include "tools/doctor/diagnosis.h"
 #include "tools/doctor/text.h"
 
 #include <numa.h>
@@ -13,10 +13,9 @@
 typedef struct bitmask xns_mask_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xns_mask_t, numa_bitmask_free)
 
-static char *xns_status_list(xns_subject_t *subject, const char *key)
+static char *xns_status_list(xns_target_t *target, const char *key)
 {
-    g_autoptr(GString) status =
-            xns_subject_ask(subject, XNS_ASK_PROC, "status");
+    g_autoptr(GString) status = xns_target_ask(target, XNS_ASK_PROC, "status");
     const char *list = xns_text_field(status ? status->str : NULL, key);
 
     return (list != NULL) ? g_strndup(list, strspn(list, "0123456789,-"))
@@ -48,10 +47,10 @@ static char *xns_node_names(const xns_mask_t *nodes)
 }
 
 /* The nodes with memory on which it may run */
-static xns_mask_t *xns_cpu_nodes(xns_subject_t *subject)
+static xns_mask_t *xns_cpu_nodes(xns_target_t *target)
 {
-    g_autofree char *list = xns_status_list(subject, "Cpus_allowed_list:");
-    xns_mask_t *nodes     = numa_allocate_nodemask();
+    g_autofree char *list       = xns_status_list(target, "Cpus_allowed_list:");
+    xns_mask_t *nodes           = numa_allocate_nodemask();
     g_autoptr(xns_mask_t) local = numa_allocate_cpumask();
     g_autoptr(xns_mask_t) cpus  = *list ? numa_parse_cpustring_all(list) : NULL;
 
@@ -67,11 +66,11 @@ static xns_mask_t *xns_cpu_nodes(xns_subject_t *subject)
     return nodes;
 }
 
-static void xns_check_pages(xns_exam_t *exam, int side, const xns_mask_t *nodes,
-                            const char *names)
+static void xns_check_pages(xns_diagnosis_t *diag, int side,
+                            const xns_mask_t *nodes, const char *names)
 {
     g_autoptr(GString) maps =
-            xns_subject_ask(exam->sides[side], XNS_ASK_NUMA_MAPS, "numa_maps");
+            xns_target_ask(diag->sides[side], XNS_ASK_NUMA_MAPS, "numa_maps");
     int count                 = numa_max_node() + 1;
     g_autofree guint64 *pages = g_new0(guint64, count);
     guint64 near = 0, far = 0;
@@ -84,7 +83,7 @@ static void xns_check_pages(xns_exam_t *exam, int side, const xns_mask_t *nodes,
     }
 
     if (far > near) {
-        xns_cure(xns_find(exam, side, XNS_FAULT, "numa-remote-memory",
+        xns_cure(xns_find(diag, side, XNS_FAULT, "numa-remote-memory",
                           "it runs on node %s, but most of its memory is "
                           "elsewhere, above all on node %d",
                           names, fullest),
@@ -93,32 +92,32 @@ static void xns_check_pages(xns_exam_t *exam, int side, const xns_mask_t *nodes,
     }
 }
 
-static void xns_check_memory(xns_exam_t *exam, int side,
+static void xns_check_memory(xns_diagnosis_t *diag, int side,
                              const xns_mask_t *nodes, const char *names)
 {
     g_autofree char *list =
-            xns_status_list(exam->sides[side], "Mems_allowed_list:");
+            xns_status_list(diag->sides[side], "Mems_allowed_list:");
     g_autoptr(xns_mask_t) allowed =
             *list ? numa_parse_nodestring_all(list) : NULL;
 
     if ((allowed == NULL) || xns_masks_meet(nodes, allowed)) {
-        xns_check_pages(exam, side, nodes, names);
+        xns_check_pages(diag, side, nodes, names);
         return;
     }
 
     xns_cure(
             xns_find(
-                    exam, side, XNS_FAULT, "numa-cpuset",
+                    diag, side, XNS_FAULT, "numa-cpuset",
                     "it runs on node %s, but its cpuset allows only the memory "
                     "of node %s",
                     names, list),
             "add node %s to cpuset.mems (a runtime's --cpuset-mems)", names);
 }
 
-static void xns_check_placement(xns_exam_t *exam)
+static void xns_check_placement(xns_diagnosis_t *diag)
 {
-    g_autoptr(xns_mask_t) a  = xns_cpu_nodes(exam->sides[0]);
-    g_autoptr(xns_mask_t) b  = xns_cpu_nodes(exam->sides[1]);
+    g_autoptr(xns_mask_t) a  = xns_cpu_nodes(diag->sides[0]);
+    g_autoptr(xns_mask_t) b  = xns_cpu_nodes(diag->sides[1]);
     g_autofree char *a_names = xns_node_names(a);
     g_autofree char *b_names = xns_node_names(b);
 
@@ -126,13 +125,13 @@ static void xns_check_placement(xns_exam_t *exam)
         return;
     }
 
-    xns_check_memory(exam, 0, a, a_names);
-    xns_check_memory(exam, 1, b, b_names);
+    xns_check_memory(diag, 0, a, a_names);
+    xns_check_memory(diag, 1, b, b_names);
 
     /* A job that fills the machine has such pairs. */
     if (!xns_masks_meet(a, b)) {
         xns_cure(
-                xns_find(exam, XNS_BOTH_SIDES, XNS_NOTE, "numa-apart",
+                xns_find(diag, XNS_BOTH_SIDES, XNS_NOTE, "numa-apart",
                          "A runs on node %s and B on node %s, so every message "
                          "crosses between nodes",
                          a_names, b_names),
@@ -142,10 +141,10 @@ static void xns_check_placement(xns_exam_t *exam)
     }
 }
 
-void xns_check_numa(xns_exam_t *exam)
+void xns_check_numa(xns_diagnosis_t *diag)
 {
     /* Not numa_available(), which fails under a runtime's seccomp filter. */
     if (numa_max_node() > 0) {
-        xns_check_placement(exam);
+        xns_check_placement(diag);
     }
 }

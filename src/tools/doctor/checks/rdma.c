@@ -21,29 +21,29 @@
 /* Registered buffers count against the limit, and jobs register a lot. */
 #define XNS_LOW_MEMLOCK (UINT64_C(512) << 20)
 
-static char *xns_first_line(xns_subject_t *subject, const char *dir,
+static char *xns_first_line(xns_target_t *target, const char *dir,
                             const char *name, const char *file)
 {
     g_autofree char *path      = g_build_filename(dir, name, file, NULL);
-    g_autoptr(GPtrArray) lines = xns_subject_lines(subject, XNS_ASK_FILE, path);
+    g_autoptr(GPtrArray) lines = xns_target_lines(target, XNS_ASK_FILE, path);
 
     return (lines && (lines->len > 0)) ? g_strdup(lines->pdata[0]) : NULL;
 }
 
-static bool xns_lacks(xns_subject_t *subject, xns_query_t query,
-                      const char *dir, const char *name)
+static bool xns_lacks(xns_target_t *target, xns_query_t query, const char *dir,
+                      const char *name)
 {
     g_autoptr(GString) reply =
-            xns_subject_ask(subject, query, "%s/%s", dir, name);
+            xns_target_ask(target, query, "%s/%s", dir, name);
 
     return (reply == NULL) && ((errno == ENOENT) || (errno == ENODEV));
 }
 
 /* The name of a device's node in /dev/infiniband, or NULL */
-static char *xns_verbs_node(xns_subject_t *host, const char *device)
+static char *xns_verbs_node(xns_target_t *host, const char *device)
 {
     g_autoptr(GPtrArray) nodes =
-            xns_subject_lines(host, XNS_ASK_LIST, XNS_SYS_VERBS);
+            xns_target_lines(host, XNS_ASK_LIST, XNS_SYS_VERBS);
 
     for (guint i = 0; (nodes != NULL) && (i < nodes->len); ++i) {
         g_autofree char *name =
@@ -57,54 +57,54 @@ static char *xns_verbs_node(xns_subject_t *host, const char *device)
     return NULL;
 }
 
-static void xns_cure_nodes(xns_exam_t *exam, xns_finding_t *finding)
+static void xns_cure_nodes(xns_diagnosis_t *diag, xns_finding_t *finding)
 {
     xns_cure(finding, "pass " XNS_FABRIC_DEVICES " in as devices, as 'xns run' "
                       "does");
-    xns_propose_bind(exam, finding, XNS_FABRIC_DEVICES, XNS_FABRIC_DEVICES,
+    xns_propose_bind(diag, finding, XNS_FABRIC_DEVICES, XNS_FABRIC_DEVICES,
                      XNS_BIND_DEVICE);
 }
 
 /* Returns whether the host's node is there. */
-static bool xns_check_node(xns_exam_t *exam, int side, const char *node)
+static bool xns_check_node(xns_diagnosis_t *diag, int side, const char *node)
 {
     if ((node == NULL) ||
-        !xns_lacks(exam->sides[side], XNS_ASK_NODE, XNS_FABRIC_DEVICES, node) ||
-        xns_lacks(exam->host, XNS_ASK_NODE, XNS_FABRIC_DEVICES, node)) {
+        !xns_lacks(diag->sides[side], XNS_ASK_NODE, XNS_FABRIC_DEVICES, node) ||
+        xns_lacks(diag->host, XNS_ASK_NODE, XNS_FABRIC_DEVICES, node)) {
         return true;
     }
 
-    xns_cure_nodes(exam, xns_find(exam, side, XNS_FAULT, "rdma-node",
+    xns_cure_nodes(diag, xns_find(diag, side, XNS_FAULT, "rdma-node",
                                   "it lacks " XNS_FABRIC_DEVICES "/%s", node));
     return false;
 }
 
-static void xns_check_sysfs(xns_exam_t *exam, int side, const char *device)
+static void xns_check_sysfs(xns_diagnosis_t *diag, int side, const char *device)
 {
     xns_finding_t *finding;
 
-    if (xns_lacks(exam->sides[side], XNS_ASK_LIST, XNS_SYS_DEVICES, device)) {
+    if (xns_lacks(diag->sides[side], XNS_ASK_LIST, XNS_SYS_DEVICES, device)) {
         finding = xns_find(
-                exam, side, XNS_FAULT, "rdma-device",
+                diag, side, XNS_FAULT, "rdma-device",
                 "the host's RDMA device %s is not in its " XNS_SYS_DEVICES
                 ", where UCX reads about it",
                 device);
         xns_cure(finding, "mount the host's /sys; and if 'rdma system' says "
                           "exclusive, use the host's network namespace");
-        xns_propose_bind(exam, finding, "/sys", "/sys", XNS_BIND_READ_ONLY);
+        xns_propose_bind(diag, finding, "/sys", "/sys", XNS_BIND_READ_ONLY);
     }
 }
 
-static void xns_find_legacy(xns_exam_t *exam, int side)
+static void xns_find_legacy(xns_diagnosis_t *diag, int side)
 {
-    const char *list = xns_subject_getenv(exam->sides[side], "SLURM_UCX_TLS");
+    const char *list = xns_target_getenv(diag->sides[side], "SLURM_UCX_TLS");
     xns_finding_t *finding;
 
     if ((list != NULL) && !xns_tls_allows_verbs(list)) {
         return;
     }
 
-    finding = xns_find(exam, side, XNS_FAULT, "legacy-verbs",
+    finding = xns_find(diag, side, XNS_FAULT, "legacy-verbs",
                        "its libibverbs talks to the kernel by write(), which "
                        "fails after fork or setuid: under Slurm's PMIx the "
                        "kernel logs \"changed security contexts after opening "
@@ -114,15 +114,15 @@ static void xns_find_legacy(xns_exam_t *exam, int side)
              "verbs with SLURM_UCX_TLS=^ib in slurmd's environment");
 }
 
-static void xns_check_verbs(xns_exam_t *exam, int side, const char *device,
+static void xns_check_verbs(xns_diagnosis_t *diag, int side, const char *device,
                             bool has_node)
 {
-    xns_verbs_result_t result = xns_verbs_result(exam->sides[side], device);
+    xns_verbs_result_t result = xns_verbs_result(diag->sides[side], device);
     xns_finding_t *finding;
 
     if ((result.library != 0) || ((result.use == ENODEV) && has_node)) {
         finding = xns_find(
-                exam, side, XNS_FAULT, "rdma-provider",
+                diag, side, XNS_FAULT, "rdma-provider",
                 "%s the host's RDMA device %s",
                 (result.library == ELIBACC) ? "it has no libibverbs for"
                 : (result.library != 0)
@@ -132,19 +132,19 @@ static void xns_check_verbs(xns_exam_t *exam, int side, const char *device,
         xns_cure(finding, "install rdma-core's libibverbs and providers in the "
                           "image, or use 'xns run --host-fabric'");
     } else if ((result.use != 0) && has_node) {
-        xns_cure_nodes(exam, xns_find(exam, side, XNS_FAULT, "rdma-node",
+        xns_cure_nodes(diag, xns_find(diag, side, XNS_FAULT, "rdma-node",
                                       "it cannot use the RDMA device %s: %s",
                                       device, strerror(result.use)));
     } else if (result.use_after_fork == EACCES) {
-        xns_find_legacy(exam, side);
+        xns_find_legacy(diag, side);
     }
 }
 
 /* When in doubt, yes. */
-static bool xns_has_netdev(xns_subject_t *subject, const char *name)
+static bool xns_has_netdev(xns_target_t *target, const char *name)
 {
     g_autoptr(GPtrArray) lines =
-            xns_subject_lines(subject, XNS_ASK_PROC, "net/dev");
+            xns_target_lines(target, XNS_ASK_PROC, "net/dev");
     g_autofree char *prefix = g_strconcat(name, ":", NULL);
     bool found              = lines == NULL;
 
@@ -156,37 +156,38 @@ static bool xns_has_netdev(xns_subject_t *subject, const char *name)
 }
 
 /* RoCE and iWARP resolve addresses through the port's network interface. */
-static void xns_check_netdevs(xns_exam_t *exam, int side, const char *device)
+static void xns_check_netdevs(xns_diagnosis_t *diag, int side,
+                              const char *device)
 {
     g_autofree char *dir =
             g_build_filename(XNS_SYS_DEVICES, device, "ports", NULL);
     g_autoptr(GPtrArray) ports =
-            xns_subject_lines(exam->host, XNS_ASK_LIST, dir);
+            xns_target_lines(diag->host, XNS_ASK_LIST, dir);
     xns_finding_t *finding;
 
     for (guint i = 0; (ports != NULL) && (i < ports->len); ++i) {
         g_autofree char *netdev = xns_first_line(
-                exam->host, dir, ports->pdata[i], "gid_attrs/ndevs/0");
+                diag->host, dir, ports->pdata[i], "gid_attrs/ndevs/0");
 
-        if ((netdev == NULL) || !xns_has_netdev(exam->host, netdev) ||
-            xns_has_netdev(exam->sides[side], netdev)) {
+        if ((netdev == NULL) || !xns_has_netdev(diag->host, netdev) ||
+            xns_has_netdev(diag->sides[side], netdev)) {
             continue;
         }
 
-        finding = xns_find(exam, side, XNS_FAULT, "rdma-netdev",
+        finding = xns_find(diag, side, XNS_FAULT, "rdma-netdev",
                            "%s, the network interface of %s, is outside its "
                            "network namespace",
                            netdev, device);
         xns_cure(finding, "use the host's network namespace");
-        xns_propose(exam, finding, XNS_FLAG_HOST_NETWORK);
+        xns_propose(diag, finding, XNS_FLAG_HOST_NETWORK);
     }
 }
 
-static void xns_check_memlock(xns_exam_t *exam, int side)
+static void xns_check_memlock(xns_diagnosis_t *diag, int side)
 {
-    const xns_identity_t *identity = exam->sides[side]->identity;
+    const xns_identity_t *identity = diag->sides[side]->identity;
     g_autoptr(GString) limits =
-            xns_subject_ask(exam->sides[side], XNS_ASK_PROC, "limits");
+            xns_target_ask(diag->sides[side], XNS_ASK_PROC, "limits");
     uint64_t limit = UINT64_MAX;
     xns_finding_t *finding;
 
@@ -200,45 +201,46 @@ static void xns_check_memlock(xns_exam_t *exam, int side)
     }
 
     finding =
-            xns_find(exam, side, XNS_FAULT, "memlock",
+            xns_find(diag, side, XNS_FAULT, "memlock",
                      "it may lock only %" PRIu64 " KiB, which is all that RDMA "
                      "can then register",
                      limit / 1024);
     xns_cure(finding, "ulimit -l unlimited before starting it; the hard limit "
                       "comes from limits.conf, or slurmd's LimitMEMLOCK");
-    xns_propose(exam, finding, XNS_FLAG_MEMLOCK);
+    xns_propose(diag, finding, XNS_FLAG_MEMLOCK);
 }
 
-static void xns_check_device(xns_exam_t *exam, int side, const char *device)
+static void xns_check_device(xns_diagnosis_t *diag, int side,
+                             const char *device)
 {
-    g_autofree char *node = xns_verbs_node(exam->host, device);
-    bool has_node         = xns_check_node(exam, side, node);
+    g_autofree char *node = xns_verbs_node(diag->host, device);
+    bool has_node         = xns_check_node(diag, side, node);
 
-    xns_check_node(exam, side, "rdma_cm");
-    xns_check_sysfs(exam, side, device);
-    xns_check_netdevs(exam, side, device);
-    xns_check_memlock(exam, side);
+    xns_check_node(diag, side, "rdma_cm");
+    xns_check_sysfs(diag, side, device);
+    xns_check_netdevs(diag, side, device);
+    xns_check_memlock(diag, side);
 
-    if (exam->launched) {
-        xns_check_verbs(exam, side, device, has_node);
+    if (diag->launched) {
+        xns_check_verbs(diag, side, device, has_node);
     } else {
         /* rdma-core's file is named for its release: .so.1.14.44.0. */
         g_autofree char *legacy =
-                xns_subject_library(exam->sides[side], "libibverbs.so.1.0.0");
+                xns_target_library(diag->sides[side], "libibverbs.so.1.0.0");
 
         if (legacy != NULL) {
-            xns_find_legacy(exam, side);
+            xns_find_legacy(diag, side);
         }
     }
 }
 
-void xns_check_rdma(xns_exam_t *exam)
+void xns_check_rdma(xns_diagnosis_t *diag)
 {
-    g_autoptr(GPtrArray) devices = xns_rdma_devices(exam->host);
+    g_autoptr(GPtrArray) devices = xns_rdma_devices(diag->host);
 
     for (guint i = 0; i < devices->len; ++i) {
         for (int side = 0; side < XNS_SIDES; ++side) {
-            xns_check_device(exam, side, devices->pdata[i]);
+            xns_check_device(diag, side, devices->pdata[i]);
         }
     }
 }

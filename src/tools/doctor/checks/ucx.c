@@ -21,21 +21,21 @@ static int xns_minor(const char *release)
     return g_str_has_prefix(release, "1.") ? strtol(release + 2, NULL, 10) : 0;
 }
 
-static void xns_find_plugin_missing(xns_exam_t *exam, int side,
+static void xns_find_plugin_missing(xns_diagnosis_t *diag, int side,
                                     const char *release, const char *path)
 {
-    xns_subject_t *subject  = exam->sides[side];
-    g_autofree char *mapped = xns_subject_library(subject, XNS_PLUGIN_STEM);
+    xns_target_t *target    = diag->sides[side];
+    g_autofree char *mapped = xns_target_library(target, XNS_PLUGIN_STEM);
     g_autofree char *cause  = NULL;
 
     if (mapped != NULL) {
         cause = g_strdup_printf("UCX does not list the plugin, though %s is "
                                 "loaded; UCX_LOG_LEVEL=debug shows why",
                                 mapped);
-    } else if (xns_plugin_is_preloaded(subject)) {
+    } else if (xns_plugin_is_preloaded(target)) {
         cause = g_strdup_printf("LD_PRELOAD is '%s', but no such plugin could "
                                 "be loaded there",
-                                xns_subject_getenv(subject, "LD_PRELOAD"));
+                                xns_target_getenv(target, "LD_PRELOAD"));
     } else if ((path != NULL) && (release != NULL) &&
                (xns_minor(release) < XNS_FIRST_WITH_PLUGIN_PATH)) {
         cause = g_strdup_printf("UCX %s ignores UCX_PLUGIN_PATH, so the plugin "
@@ -50,39 +50,39 @@ static void xns_find_plugin_missing(xns_exam_t *exam, int side,
                 "stock UCX is slower, uses TCP or aborts");
     }
 
-    xns_cure(xns_find(exam, side, XNS_FAULT, "plugin-not-loaded", "%s", cause),
+    xns_cure(xns_find(diag, side, XNS_FAULT, "plugin-not-loaded", "%s", cause),
              "put 'xns run' in front of the command");
 }
 
 /* The preloaded plugin edits the list. */
-static bool xns_tls_has_xns(const xns_subject_t *subject, const char *list)
+static bool xns_tls_has_xns(const xns_target_t *target, const char *list)
 {
-    return xns_plugin_is_preloaded(subject)
+    return xns_plugin_is_preloaded(target)
                    ? xns_tls_gets_xns(list)
                    : (g_str_equal(list, "all") || xns_list_allows(list, "xns"));
 }
 
-static void xns_check_tls(xns_exam_t *exam, int side)
+static void xns_check_tls(xns_diagnosis_t *diag, int side)
 {
     g_autofree char *list =
-            xns_subject_ucx_setting(exam->sides[side], "UCX_TLS");
+            xns_target_ucx_setting(diag->sides[side], "UCX_TLS");
     g_autofree char *cured = NULL;
     xns_finding_t *finding;
 
-    if ((list == NULL) || xns_tls_has_xns(exam->sides[side], list)) {
+    if ((list == NULL) || xns_tls_has_xns(diag->sides[side], list)) {
         return;
     }
 
     cured   = xns_tls_admit(list, "xns");
     finding = xns_find(
-            exam, side, XNS_FAULT, "ucx-tls", "UCX_TLS='%s' leaves xns out%s",
+            diag, side, XNS_FAULT, "ucx-tls", "UCX_TLS='%s' leaves xns out%s",
             list,
-            ((*list == '^') || xns_plugin_is_preloaded(exam->sides[side]))
+            ((*list == '^') || xns_plugin_is_preloaded(diag->sides[side]))
                     ? ""
                     : "; no alias includes it, and case and "
                       "spaces count");
     xns_cure(finding, "set UCX_TLS=%s", cured);
-    xns_propose_setenv(exam, finding, "UCX_TLS", cured);
+    xns_propose_setenv(diag, finding, "UCX_TLS", cured);
 }
 
 typedef struct {
@@ -99,19 +99,19 @@ static void xns_gate_shut(xns_gates_t *gates, const char *name,
     g_ptr_array_add(gates->cures, g_strdup(cured));
 }
 
-static void xns_check_gate(xns_subject_t *subject, xns_gates_t *gates,
+static void xns_check_gate(xns_target_t *target, xns_gates_t *gates,
                            const char *name, const char *synonym)
 {
-    g_autofree char *value = xns_subject_mca_setting(subject, synonym);
+    g_autofree char *value = xns_target_mca_setting(target, synonym);
 
     if (value != NULL) {
         name = synonym;
     } else {
-        value = xns_subject_mca_setting(subject, name);
+        value = xns_target_mca_setting(target, name);
     }
 
     /* The preloaded plugin opens a gate that nobody has set. */
-    if ((value == NULL) ? !xns_plugin_is_preloaded(subject)
+    if ((value == NULL) ? !xns_plugin_is_preloaded(target)
                         : (!g_str_equal(value, "any") &&
                            !xns_list_allows(value, "xns"))) {
         xns_gate_shut(gates, name, value, "any");
@@ -119,13 +119,13 @@ static void xns_check_gate(xns_subject_t *subject, xns_gates_t *gates,
 }
 
 /* The preloaded plugin overrules an exclusion in the installation's file. */
-static char *xns_chosen_pml(xns_subject_t *subject)
+static char *xns_chosen_pml(xns_target_t *target)
 {
-    char *pml = xns_subject_mca_setting(subject, "pml");
+    char *pml = xns_target_mca_setting(target, "pml");
 
-    if ((pml != NULL) && (*pml == '^') && xns_plugin_is_preloaded(subject)) {
+    if ((pml != NULL) && (*pml == '^') && xns_plugin_is_preloaded(target)) {
         g_free(pml);
-        pml = xns_subject_users_mca_setting(subject, "pml");
+        pml = xns_target_users_mca_setting(target, "pml");
     }
 
     return pml;
@@ -133,10 +133,10 @@ static char *xns_chosen_pml(xns_subject_t *subject)
 
 /* By default Open MPI admits UCX where there are verbs devices, and prefers it
  * to ob1 where they are Mellanox's. */
-static void xns_check_gates(xns_subject_t *subject, xns_gates_t *gates)
+static void xns_check_gates(xns_target_t *target, xns_gates_t *gates)
 {
-    g_autofree char *pml         = xns_chosen_pml(subject);
-    g_autoptr(GPtrArray) devices = xns_rdma_devices(subject);
+    g_autofree char *pml         = xns_chosen_pml(target);
+    g_autoptr(GPtrArray) devices = xns_rdma_devices(target);
     bool preferred               = g_strcmp0(pml, "ucx") == 0;
 
     for (guint i = 0; i < devices->len; ++i) {
@@ -148,43 +148,44 @@ static void xns_check_gates(xns_subject_t *subject, xns_gates_t *gates)
     }
 
     if (devices->len == 0) {
-        xns_check_gate(subject, gates, "opal_common_ucx_tls", "pml_ucx_tls");
+        xns_check_gate(target, gates, "opal_common_ucx_tls", "pml_ucx_tls");
     }
 
     if (!preferred) {
-        xns_check_gate(subject, gates, "opal_common_ucx_devices",
+        xns_check_gate(target, gates, "opal_common_ucx_devices",
                        "pml_ucx_devices");
     }
 }
 
-static void xns_check_open_mpi(xns_exam_t *exam, int side)
+static void xns_check_open_mpi(xns_diagnosis_t *diag, int side)
 {
-    g_autofree char *btl_domains = xns_subject_mca_setting(
-            exam->sides[side], "btl_uct_memory_domains");
+    g_autofree char *btl_domains =
+            xns_target_mca_setting(diag->sides[side], "btl_uct_memory_domains");
     g_autoptr(GPtrArray) cures = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GString) details = g_string_new(NULL);
     xns_finding_t *finding;
 
     /* btl uct reaches xns past all the gates. */
     if ((btl_domains == NULL) || !xns_list_allows(btl_domains, "xns")) {
-        xns_check_gates(exam->sides[side], &(xns_gates_t){details, cures});
+        xns_check_gates(diag->sides[side], &(xns_gates_t){details, cures});
     }
 
     if (cures->len == 0) {
         return;
     }
 
-    finding = xns_find(exam, side, XNS_FAULT, "open-mpi-gates",
+    finding = xns_find(diag, side, XNS_FAULT, "open-mpi-gates",
                        "Open MPI's parameters keep it from using UCX%s",
                        details->str);
     xns_cure(finding, "set them in variables named OMPI_MCA_*");
     for (guint i = 0; i < cures->len; i += 2) {
-        xns_propose_setenv(exam, finding, cures->pdata[i], cures->pdata[i + 1]);
+        xns_propose_setenv(diag, finding, cures->pdata[i], cures->pdata[i + 1]);
     }
 }
 
 /* Returns whether the plugin knows the release. */
-static bool xns_check_release(xns_exam_t *exam, int side, const char *release)
+static bool xns_check_release(xns_diagnosis_t *diag, int side,
+                              const char *release)
 {
     int minor = xns_minor(release);
 
@@ -192,7 +193,7 @@ static bool xns_check_release(xns_exam_t *exam, int side, const char *release)
         return true;
     }
 
-    xns_cure(xns_find(exam, side, XNS_FAULT, "ucx-unknown",
+    xns_cure(xns_find(diag, side, XNS_FAULT, "ucx-unknown",
                       "the plugin does not know UCX %s, and stays out",
                       release),
              "use UCX 1.%d to 1.%d%s", UCT_HOST_OLDEST_MINOR,
@@ -202,51 +203,51 @@ static bool xns_check_release(xns_exam_t *exam, int side, const char *release)
     return false;
 }
 
-static void xns_check_ucx_side(xns_exam_t *exam, int side, bool needed)
+static void xns_check_ucx_side(xns_diagnosis_t *diag, int side, bool needed)
 {
-    xns_subject_t *subject   = exam->sides[side];
-    xns_answer_t loaded      = xns_plugin_is_loaded(subject);
-    g_autofree char *ucx     = xns_subject_library(subject, "libuct.so");
-    g_autofree char *mpi     = xns_subject_library(subject, "libopen-pal");
-    g_autofree char *release = xns_ucx_release(subject);
-    g_autofree char *path = xns_subject_ucx_setting(subject, "UCX_PLUGIN_PATH");
-    bool preloaded        = xns_plugin_is_preloaded(subject);
+    xns_target_t *target     = diag->sides[side];
+    xns_answer_t loaded      = xns_plugin_is_loaded(target);
+    g_autofree char *ucx     = xns_target_library(target, "libuct.so");
+    g_autofree char *mpi     = xns_target_library(target, "libopen-pal");
+    g_autofree char *release = xns_ucx_release(target);
+    g_autofree char *path = xns_target_ucx_setting(target, "UCX_PLUGIN_PATH");
+    bool preloaded        = xns_plugin_is_preloaded(target);
 
     if (!needed && !preloaded && (loaded != XNS_YES) && (path == NULL)) {
         return;
     }
 
     /* The program may yet find one through its own run path. */
-    if (preloaded && (ucx == NULL) && (subject->probe != NULL)) {
-        xns_cure(xns_find(exam, side, XNS_NOTE, "ucx-missing",
+    if (preloaded && (ucx == NULL) && (target->probe != NULL)) {
+        xns_cure(xns_find(diag, side, XNS_NOTE, "ucx-missing",
                           "no UCX is on the library path, so the plugin may "
                           "have nothing to serve"),
                  "use an image whose MPI is built with UCX, or name UCX's "
                  "directory in LD_LIBRARY_PATH");
     }
 
-    if (((release == NULL) || xns_check_release(exam, side, release)) &&
+    if (((release == NULL) || xns_check_release(diag, side, release)) &&
         (loaded == XNS_NO) && (preloaded || (ucx != NULL))) {
-        xns_find_plugin_missing(exam, side, release, path);
+        xns_find_plugin_missing(diag, side, release, path);
     }
 
     /* Open MPI unloads a UCX that it has turned down. */
     if ((ucx != NULL) || (mpi != NULL) || (loaded == XNS_YES)) {
-        xns_check_tls(exam, side);
+        xns_check_tls(diag, side);
     }
 
     if (mpi != NULL) {
-        xns_check_open_mpi(exam, side);
+        xns_check_open_mpi(diag, side);
     }
 }
 
-void xns_check_ucx(xns_exam_t *exam)
+void xns_check_ucx(xns_diagnosis_t *diag)
 {
-    bool needed = xns_exam_differs(exam, XNS_NS_USER) ||
-                  xns_exam_differs(exam, XNS_NS_PID) ||
-                  xns_exam_differs(exam, XNS_NS_IPC);
+    bool needed = xns_diagnosis_differs(diag, XNS_NS_USER) ||
+                  xns_diagnosis_differs(diag, XNS_NS_PID) ||
+                  xns_diagnosis_differs(diag, XNS_NS_IPC);
 
     for (int side = 0; side < XNS_SIDES; ++side) {
-        xns_check_ucx_side(exam, side, needed);
+        xns_check_ucx_side(diag, side, needed);
     }
 }

@@ -55,7 +55,7 @@ static int xns_probe_answer(xns_query_t query, const char *argument,
         return error.code;
     }
 
-    ret = xns_survey(&proc, query, argument, reply);
+    ret = xns_query_answer(&proc, query, argument, reply);
     xns_proc_close(&proc);
     return ret;
 }

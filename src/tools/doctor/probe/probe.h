@@ -5,7 +5,7 @@
 #ifndef XNS_PROBE_H_
 #define XNS_PROBE_H_
 
-#include "tools/doctor/survey.h"
+#include "tools/doctor/query.h"
 
 /** Put a secret within reach of each mechanism, until we exit. */
 int xns_probe_offer(const char *dir, FILE *reply);

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* A process under examination: a live one, seen through /proc, or a probe. */
+/* A process to inspect: a live one, seen through /proc, or a probe. */
 
-#ifndef XNS_SUBJECT_H_
-#define XNS_SUBJECT_H_
+#ifndef XNS_TARGET_H_
+#define XNS_TARGET_H_
 
 #include "remote.h"
 
@@ -18,43 +18,43 @@ typedef struct {
     char *verbs;     /* And that to XNS_ASK_VERBS */
     int verbs_error;
     GPtrArray *unread; /* What we were not allowed to read */
-} xns_subject_t;
+} xns_target_t;
 
 /* These two end the program if there is no identity to be had. */
-xns_subject_t *xns_subject_of_pid(const char *name, pid_t pid);
-xns_subject_t *xns_subject_of_probe(const char *name, xns_remote_t *probe);
+xns_target_t *xns_target_of_pid(const char *name, pid_t pid);
+xns_target_t *xns_target_of_probe(const char *name, xns_remote_t *probe);
 
-void xns_subject_free(xns_subject_t *subject);
+void xns_target_free(xns_target_t *target);
 
 /**
  * The reply to a query, or NULL and errno. If it is denied, the argument joins
  * the unread; so a query that takes none is given a word for itself.
  */
-GString *xns_subject_ask(xns_subject_t *subject, xns_query_t query,
-                         const char *format, ...) G_GNUC_PRINTF(3, 4);
+GString *xns_target_ask(xns_target_t *target, xns_query_t query,
+                        const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 /** The lines of a reply, as xns_config_lines() leaves them, or NULL. */
-GPtrArray *xns_subject_lines(xns_subject_t *subject, xns_query_t query,
-                             const char *argument);
+GPtrArray *xns_target_lines(xns_target_t *target, xns_query_t query,
+                            const char *argument);
 
 /** Its identity, with @a dir for its directory. */
-xns_identity_t *xns_subject_identify(xns_subject_t *subject, const char *dir);
+xns_identity_t *xns_target_identify(xns_target_t *target, const char *dir);
 
 /** The reply to XNS_ASK_LIBRARIES; empty if there was none. */
-const char *xns_subject_libraries(xns_subject_t *subject);
+const char *xns_target_libraries(xns_target_t *target);
 
 /** The path of a library that it has loaded, or NULL. */
-char *xns_subject_library(xns_subject_t *subject, const char *prefix);
+char *xns_target_library(xns_target_t *target, const char *prefix);
 
-const char *xns_subject_getenv(const xns_subject_t *subject, const char *name);
+const char *xns_target_getenv(const xns_target_t *target, const char *name);
 
 /** A setting from the environment or else UCX's files, or NULL. */
-char *xns_subject_ucx_setting(xns_subject_t *subject, const char *name);
+char *xns_target_ucx_setting(xns_target_t *target, const char *name);
 
 /** The same for one of Open MPI's parameters. */
-char *xns_subject_mca_setting(xns_subject_t *subject, const char *name);
+char *xns_target_mca_setting(xns_target_t *target, const char *name);
 
 /** The same, leaving out the installation's own file. */
-char *xns_subject_users_mca_setting(xns_subject_t *subject, const char *name);
+char *xns_target_users_mca_setting(xns_target_t *target, const char *name);
 
 #endif

@@ -3,7 +3,7 @@
 #include "config.h"
 #include "ucs/sys/compat.h"
 
-#include "survey.h"
+#include "query.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -12,14 +12,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define XNS_SURVEY_FILE_MAX    (4u << 20)
-#define XNS_SURVEY_LIBRARY_MAX (4u << 20) /* Constants precede debug data */
+#define XNS_QUERY_FILE_MAX    (4u << 20)
+#define XNS_QUERY_LIBRARY_MAX (4u << 20) /* Constants precede debug data */
 
 /* The kernel walks the page tables of every mapping that it lists. */
-#define XNS_SURVEY_NUMA_MAX 4000
+#define XNS_QUERY_NUMA_MAX 4000
 
-static int xns_survey_identity(const xns_proc_t *proc, const char *dir,
-                               FILE *reply)
+static int xns_query_identity(const xns_proc_t *proc, const char *dir,
+                              FILE *reply)
 {
     char packed[XNS_PACKED_MAX];
     xns_identity_t *identity;
@@ -36,7 +36,7 @@ static int xns_survey_identity(const xns_proc_t *proc, const char *dir,
     return 0;
 }
 
-static int xns_survey_copy(int fd, size_t limit, FILE *reply)
+static int xns_query_copy(int fd, size_t limit, FILE *reply)
 {
     size_t length;
     char *data = xns_read_and_close(fd, limit, &length);
@@ -50,20 +50,19 @@ static int xns_survey_copy(int fd, size_t limit, FILE *reply)
     return 0;
 }
 
-static int xns_survey_proc(const xns_proc_t *proc, const char *name,
-                           size_t limit, FILE *reply)
+static int xns_query_proc(const xns_proc_t *proc, const char *name,
+                          size_t limit, FILE *reply)
 {
-    return xns_survey_copy(openat(proc->fd, name, O_RDONLY | O_CLOEXEC), limit,
-                           reply);
+    return xns_query_copy(openat(proc->fd, name, O_RDONLY | O_CLOEXEC), limit,
+                          reply);
 }
 
-static int xns_survey_open(const xns_proc_t *proc, const char *path)
+static int xns_query_open(const xns_proc_t *proc, const char *path)
 {
     return xns_proc_open_path(proc, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
 }
 
-static int xns_survey_list(const xns_proc_t *proc, const char *path,
-                           FILE *reply)
+static int xns_query_list(const xns_proc_t *proc, const char *path, FILE *reply)
 {
     int fd   = xns_proc_open_path(proc, path, O_RDONLY | O_DIRECTORY);
     DIR *dir = (fd < 0) ? NULL : fdopendir(fd);
@@ -83,7 +82,7 @@ static int xns_survey_list(const xns_proc_t *proc, const char *path,
     return 0;
 }
 
-static int xns_survey_node(const xns_proc_t *proc, const char *path)
+static int xns_query_node(const xns_proc_t *proc, const char *path)
 {
     int fd = xns_proc_open_path(proc, path, O_PATH);
     struct stat st;
@@ -125,12 +124,12 @@ const char *xns_find_release(const char *data, size_t length)
 }
 
 /* A library from someone's container is not for us to load and ask. */
-static int xns_survey_release(const xns_proc_t *proc, const char *path,
-                              FILE *reply)
+static int xns_query_release(const xns_proc_t *proc, const char *path,
+                             FILE *reply)
 {
     size_t length;
-    char *data = xns_read_and_close(xns_survey_open(proc, path),
-                                    XNS_SURVEY_LIBRARY_MAX, &length);
+    char *data = xns_read_and_close(xns_query_open(proc, path),
+                                    XNS_QUERY_LIBRARY_MAX, &length);
     const char *release;
 
     if (data == NULL) {
@@ -146,27 +145,27 @@ static int xns_survey_release(const xns_proc_t *proc, const char *path,
     return (release != NULL) ? 0 : ENODATA;
 }
 
-int xns_survey(const xns_proc_t *proc, xns_query_t query, const char *argument,
-               FILE *reply)
+int xns_query_answer(const xns_proc_t *proc, xns_query_t query,
+                     const char *argument, FILE *reply)
 {
     switch (query) {
     case XNS_ASK_IDENTITY:
-        return xns_survey_identity(proc, argument, reply);
+        return xns_query_identity(proc, argument, reply);
     case XNS_ASK_PROC:
-        return xns_survey_proc(proc, argument, XNS_SURVEY_FILE_MAX, reply);
+        return xns_query_proc(proc, argument, XNS_QUERY_FILE_MAX, reply);
     case XNS_ASK_NUMA_MAPS:
-        return xns_survey_proc(proc, "numa_maps", XNS_SURVEY_NUMA_MAX, reply);
+        return xns_query_proc(proc, "numa_maps", XNS_QUERY_NUMA_MAX, reply);
     case XNS_ASK_FILE:
-        return xns_survey_copy(xns_survey_open(proc, argument),
-                               XNS_SURVEY_FILE_MAX, reply);
+        return xns_query_copy(xns_query_open(proc, argument),
+                              XNS_QUERY_FILE_MAX, reply);
     case XNS_ASK_LIST:
-        return xns_survey_list(proc, argument, reply);
+        return xns_query_list(proc, argument, reply);
     case XNS_ASK_NODE:
-        return xns_survey_node(proc, argument);
+        return xns_query_node(proc, argument);
     case XNS_ASK_RELEASE:
-        return xns_survey_release(proc, argument, reply);
+        return xns_query_release(proc, argument, reply);
     case XNS_ASK_LIBRARIES:
-        return xns_survey_proc(proc, "maps", XNS_SURVEY_FILE_MAX, reply);
+        return xns_query_proc(proc, "maps", XNS_QUERY_FILE_MAX, reply);
     default:
         return ENOSYS;
     }

@@ -2,10 +2,11 @@
 
 #include "config.h"
 
-#include "exam.h"
+#include "diagnosis.h"
 
-xns_finding_t *xns_find(xns_exam_t *exam, int side, xns_severity_t severity,
-                        const char *id, const char *format, ...)
+xns_finding_t *xns_find(xns_diagnosis_t *diag, int side,
+                        xns_severity_t severity, const char *id,
+                        const char *format, ...)
 {
     unsigned sides = (side == XNS_BOTH_SIDES) ? 3u : (1u << side);
     xns_finding_t *finding;
@@ -16,8 +17,8 @@ xns_finding_t *xns_find(xns_exam_t *exam, int side, xns_severity_t severity,
     cause = g_strdup_vprintf(format, args);
     va_end(args);
 
-    for (guint i = 0; i < exam->findings->len; ++i) {
-        finding = exam->findings->pdata[i];
+    for (guint i = 0; i < diag->findings->len; ++i) {
+        finding = diag->findings->pdata[i];
         if (g_str_equal(finding->id, id) && (finding->severity == severity) &&
             g_str_equal(finding->cause, cause)) {
             finding->sides |= sides;
@@ -32,7 +33,7 @@ xns_finding_t *xns_find(xns_exam_t *exam, int side, xns_severity_t severity,
                                .sides    = sides,
                                .cause    = cause,
                                .flags = g_ptr_array_new_with_free_func(g_free)};
-    g_ptr_array_add(exam->findings, finding);
+    g_ptr_array_add(diag->findings, finding);
     return finding;
 }
 
@@ -58,10 +59,10 @@ void xns_finding_free(gpointer arg)
     g_free(finding);
 }
 
-bool xns_exam_is_healthy(const xns_exam_t *exam)
+bool xns_diagnosis_is_healthy(const xns_diagnosis_t *diag)
 {
-    for (guint i = 0; i < exam->findings->len; ++i) {
-        if (((xns_finding_t *)exam->findings->pdata[i])->severity ==
+    for (guint i = 0; i < diag->findings->len; ++i) {
+        if (((xns_finding_t *)diag->findings->pdata[i])->severity ==
             XNS_FAULT) {
             return false;
         }
@@ -70,15 +71,15 @@ bool xns_exam_is_healthy(const xns_exam_t *exam)
     return true;
 }
 
-xns_verdict_t xns_exam_verdict(const xns_exam_t *exam, int side,
-                               xns_mechanism_t mechanism)
+xns_verdict_t xns_diagnosis_verdict(const xns_diagnosis_t *diag, int side,
+                                    xns_mechanism_t mechanism)
 {
-    return xns_judge(exam->sides[side]->identity, exam->sides[!side]->identity,
+    return xns_judge(diag->sides[side]->identity, diag->sides[!side]->identity,
                      mechanism);
 }
 
-bool xns_exam_differs(const xns_exam_t *exam, xns_ns_type_t type)
+bool xns_diagnosis_differs(const xns_diagnosis_t *diag, xns_ns_type_t type)
 {
-    return xns_same_namespace(exam->sides[0]->identity,
-                              exam->sides[1]->identity, type) == XNS_NO;
+    return xns_same_namespace(diag->sides[0]->identity,
+                              diag->sides[1]->identity, type) == XNS_NO;
 }

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* One examination: its subjects, what was tried on them, and the findings. */
+/* One run of the doctor: its targets, what was tried on them, the findings. */
 
-#ifndef XNS_EXAM_H_
-#define XNS_EXAM_H_
+#ifndef XNS_DIAGNOSIS_H_
+#define XNS_DIAGNOSIS_H_
 
-#include "subject.h"
+#include "target.h"
 
 #include "ucs/sys/access.h"
 
@@ -29,8 +29,8 @@ typedef struct {
 } xns_finding_t;
 
 typedef struct {
-    xns_subject_t *host;
-    xns_subject_t *sides[XNS_SIDES];
+    xns_target_t *host;
+    xns_target_t *sides[XNS_SIDES];
 
     /* The rest of these is for sides that the doctor launched. */
     bool launched;
@@ -40,15 +40,15 @@ typedef struct {
     int tried_own_memory[XNS_SIDES];          /* Cross-memory attach */
 
     GPtrArray *findings;
-} xns_exam_t;
+} xns_diagnosis_t;
 
 /* In place of a side's index */
 #define XNS_BOTH_SIDES XNS_SIDES
 
 /** Add a finding, or extend the same one about the other side. */
-xns_finding_t *xns_find(xns_exam_t *exam, int side, xns_severity_t severity,
-                        const char *id, const char *format, ...)
-        G_GNUC_PRINTF(5, 6);
+xns_finding_t *xns_find(xns_diagnosis_t *diag, int side,
+                        xns_severity_t severity, const char *id,
+                        const char *format, ...) G_GNUC_PRINTF(5, 6);
 
 /** Set the cure, and forget any flags. */
 void xns_cure(xns_finding_t *finding, const char *format, ...)
@@ -56,21 +56,21 @@ void xns_cure(xns_finding_t *finding, const char *format, ...)
 
 void xns_finding_free(gpointer finding);
 
-bool xns_exam_is_healthy(const xns_exam_t *exam);
+bool xns_diagnosis_is_healthy(const xns_diagnosis_t *diag);
 
 /** Whether @a side can reach the other one. */
-xns_verdict_t xns_exam_verdict(const xns_exam_t *exam, int side,
-                               xns_mechanism_t mechanism);
+xns_verdict_t xns_diagnosis_verdict(const xns_diagnosis_t *diag, int side,
+                                    xns_mechanism_t mechanism);
 
-bool xns_exam_differs(const xns_exam_t *exam, xns_ns_type_t type);
+bool xns_diagnosis_differs(const xns_diagnosis_t *diag, xns_ns_type_t type);
 
 /* The checks, a file for each in checks/ */
-void xns_check_directory(xns_exam_t *exam);
-void xns_check_kernel(xns_exam_t *exam);
-void xns_check_ucx(xns_exam_t *exam);
-void xns_check_launcher(xns_exam_t *exam);
-void xns_check_rdma(xns_exam_t *exam);
-void xns_check_fabric_files(xns_exam_t *exam);
-void xns_check_numa(xns_exam_t *exam);
+void xns_check_directory(xns_diagnosis_t *diag);
+void xns_check_kernel(xns_diagnosis_t *diag);
+void xns_check_ucx(xns_diagnosis_t *diag);
+void xns_check_launcher(xns_diagnosis_t *diag);
+void xns_check_rdma(xns_diagnosis_t *diag);
+void xns_check_fabric_files(xns_diagnosis_t *diag);
+void xns_check_numa(xns_diagnosis_t *diag);
 
 #endif

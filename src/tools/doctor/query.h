@@ -6,8 +6,8 @@
  * is limited to glibc 2.17.
  */
 
-#ifndef XNS_SURVEY_H_
-#define XNS_SURVEY_H_
+#ifndef XNS_QUERY_H_
+#define XNS_QUERY_H_
 
 #include "ucs/sys/proc.h"
 
@@ -48,8 +48,8 @@ typedef struct {
 } xns_offer_t;
 
 /** Write the reply. Returns 0 or an errno value. */
-int xns_survey(const xns_proc_t *proc, xns_query_t query, const char *argument,
-               FILE *reply);
+int xns_query_answer(const xns_proc_t *proc, xns_query_t query,
+                     const char *argument, FILE *reply);
 
 /** Find the version string in the bytes of libucp, or return NULL. */
 const char *xns_find_release(const char *data, size_t length);
