@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-# What runs on both sides of a container's wall
+# Shared by xns and by xns-init, which runs in the container
 xns_run_common_sources = \
 	src/tools/run/channel.c \
 	src/tools/run/channel.h \
@@ -19,10 +19,10 @@ xns_SOURCES += \
 	src/tools/install.h \
 	src/tools/quote.c \
 	src/tools/quote.h \
+	src/tools/run/cleanup.c \
+	src/tools/run/cleanup.h \
 	src/tools/run/fabric.c \
 	src/tools/run/fabric.h \
-	src/tools/run/janitor.c \
-	src/tools/run/janitor.h \
 	src/tools/run/jobdir.c \
 	src/tools/run/jobdir.h \
 	src/tools/run/plan.c \

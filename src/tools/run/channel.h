@@ -17,10 +17,10 @@
 
 typedef enum {
     /* To xns-init, in this order */
-    XNS_MESSAGE_LIFELINE, /* fd: to hold until the rank has ended */
-    XNS_MESSAGE_INHERIT,  /* fd: for the rank and its descendants to hold */
-    XNS_MESSAGE_PMI,      /* fd: the launcher's socket, if there is one */
-    XNS_MESSAGE_UID,      /* value: the uid that the launcher expects */
+    XNS_MESSAGE_HOLD,    /* fd: to hold until the rank has ended */
+    XNS_MESSAGE_INHERIT, /* fd: for the rank and its descendants to hold */
+    XNS_MESSAGE_PMI,     /* fd: the launcher's socket, if there is one */
+    XNS_MESSAGE_UID,     /* value: the uid that the launcher expects */
     XNS_MESSAGE_CPU, /* value: a CPU that the rank is bound to; one for each */
     XNS_MESSAGE_IPC, /* value: the launcher's IPC namespace */
     XNS_MESSAGE_START,  /* value: the launcher's network namespace */

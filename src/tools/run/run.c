@@ -7,7 +7,7 @@
 #include "channel.h"
 #include "child.h"
 #include "fail.h"
-#include "janitor.h"
+#include "cleanup.h"
 #include "jobdir.h"
 #include "mpi/roster.h"
 #include "render.h"
@@ -99,7 +99,7 @@ static void xns_run_print(char **argv, char **old_environ)
     puts(command);
 }
 
-static void xns_run_create(const xns_plan_t *plan, xns_janitor_t *janitor)
+static void xns_run_create(const xns_plan_t *plan, xns_cleanup_t *cleanup)
 {
     const mode_t shm_mode = S_ISVTX | ACCESSPERMS;
     bool is_named         = !g_str_equal(plan->shared_dir, plan->job_dir);
@@ -109,7 +109,7 @@ static void xns_run_create(const xns_plan_t *plan, xns_janitor_t *janitor)
     }
 
     if (!is_named || (plan->files->len > 0)) {
-        janitor->lock_fd = xns_jobdir_enter(plan->job_dir);
+        cleanup->lock_fd = xns_jobdir_enter(plan->job_dir);
     }
 
     for (guint i = 0; i < plan->dirs->len; ++i) {
@@ -132,7 +132,7 @@ static void xns_run_create(const xns_plan_t *plan, xns_janitor_t *janitor)
 
     /* Without it, each rank goes by what it sees itself. */
     if (plan->roster != NULL) {
-        janitor->roster_fd = xns_roster_enrol(plan->roster, &plan->job);
+        cleanup->roster_fd = xns_roster_enrol(plan->roster, &plan->job);
     }
 }
 
@@ -152,30 +152,30 @@ static _Noreturn void xns_run_start(const xns_plan_t *plan,
                                     const xns_rendering_t *rendering)
 {
     const mode_t users_umask = umask(S_IRWXG | S_IRWXO);
-    xns_janitor_t janitor    = {.job_dir    = plan->job_dir,
+    xns_cleanup_t cleanup    = {.job_dir    = plan->job_dir,
                                 .shared_dir = plan->shared_dir,
                                 .lock_fd    = -1,
                                 .roster_fd  = -1};
-    xns_lifelines_t lifelines;
+    xns_exit_pipes_t exit_pipes;
     int listener = -1;
 
     xns_run_fill_standard_fds();
-    xns_run_create(plan, &janitor);
+    xns_run_create(plan, &cleanup);
     if (rendering->lacks_plugin) {
         xns_roster_withdraw(&plan->job);
     }
 
-    lifelines = xns_janitor_start(&janitor, rendering->has_init);
+    exit_pipes = xns_cleanup_start(&cleanup, rendering->has_init);
     if (rendering->has_init) {
         listener = xns_channel_listen(plan->socket);
     }
 
     umask(users_umask);
     if (rendering->has_init) {
-        xns_supervise(rendering->argv, listener, plan->socket, &lifelines);
+        xns_supervise(rendering->argv, listener, plan->socket, &exit_pipes);
     }
 
-    xns_child_inherit(lifelines.descendants);
+    xns_child_inherit(exit_pipes.descendants);
     xns_exec(rendering->argv);
 }
 

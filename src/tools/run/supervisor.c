@@ -65,8 +65,8 @@ static void xns_supervisor_send_cpus(int channel)
     }
 }
 
-static void xns_supervisor_greet(xns_supervisor_t *self,
-                                 const xns_lifelines_t *lifelines)
+static void xns_supervisor_handshake(xns_supervisor_t *self,
+                                     const xns_exit_pipes_t *exit_pipes)
 {
     int channel = accept(self->fds[XNS_POLL_LISTENER].fd, NULL, NULL);
     int pmi_fd  = xns_job_pmi_fd();
@@ -74,8 +74,8 @@ static void xns_supervisor_greet(xns_supervisor_t *self,
     xns_supervisor_close(self, XNS_POLL_LISTENER);
     self->fds[XNS_POLL_CHANNEL].fd = channel;
 
-    xns_channel_send(channel, XNS_MESSAGE_LIFELINE, 0, lifelines->rank);
-    xns_channel_send(channel, XNS_MESSAGE_INHERIT, 0, lifelines->descendants);
+    xns_channel_send(channel, XNS_MESSAGE_HOLD, 0, exit_pipes->rank);
+    xns_channel_send(channel, XNS_MESSAGE_INHERIT, 0, exit_pipes->descendants);
     if (pmi_fd >= 0) {
         xns_channel_send(channel, XNS_MESSAGE_PMI, 0, pmi_fd);
     }
@@ -166,7 +166,7 @@ static _Noreturn void xns_exit_like(int status)
 }
 
 void xns_supervise(char **argv, int listener, const char *socket_path,
-                   const xns_lifelines_t *lifelines)
+                   const xns_exit_pipes_t *exit_pipes)
 {
     xns_supervisor_t self = {.rank_ended = false};
     int ready;
@@ -193,7 +193,7 @@ void xns_supervise(char **argv, int listener, const char *socket_path,
         } else if (self.fds[XNS_POLL_SIGNALS].revents != 0) {
             xns_supervisor_catch_signal(&self);
         } else if (self.fds[XNS_POLL_LISTENER].revents != 0) {
-            xns_supervisor_greet(&self, lifelines);
+            xns_supervisor_handshake(&self, exit_pipes);
             unlink(socket_path);
         } else if (ready > 0) {
             xns_supervisor_relay(&self);

@@ -2,7 +2,7 @@
 
 #include "config.h"
 
-#include "janitor.h"
+#include "cleanup.h"
 
 #include "fail.h"
 #include "jobdir.h"
@@ -17,17 +17,17 @@
 #include <unistd.h>
 
 /* The processes of a rank that was killed take a moment to go. */
-#define XNS_JANITOR_GRACE_MS 500
-#define XNS_JANITOR_RETRY_MS 10
+#define XNS_CLEANUP_GRACE_MS 500
+#define XNS_CLEANUP_RETRY_MS 10
 
-static bool xns_janitor_wait(int fd, int timeout_ms)
+static bool xns_cleanup_wait(int fd, int timeout_ms)
 {
     struct pollfd end = {fd, POLLIN, 0};
 
     return TEMP_FAILURE_RETRY(poll(&end, 1, timeout_ms)) != 0;
 }
 
-static void xns_janitor_run(const xns_janitor_t *janitor, int rank_fd,
+static void xns_cleanup_run(const xns_cleanup_t *cleanup, int rank_fd,
                             int descendants_fd)
 {
     sigset_t all;
@@ -40,28 +40,28 @@ static void xns_janitor_run(const xns_janitor_t *janitor, int rank_fd,
     close(STDIN_FILENO);
     close(STDOUT_FILENO);
     close(xns_job_pmi_fd());
-    xns_janitor_wait(rank_fd, -1);
-    if (!xns_janitor_wait(descendants_fd, XNS_JANITOR_GRACE_MS)) {
+    xns_cleanup_wait(rank_fd, -1);
+    if (!xns_cleanup_wait(descendants_fd, XNS_CLEANUP_GRACE_MS)) {
         close(STDERR_FILENO);
-        xns_janitor_wait(descendants_fd, -1);
+        xns_cleanup_wait(descendants_fd, -1);
     }
 
-    close(janitor->roster_fd);
-    xns_jobdir_sweep_shared(janitor->shared_dir);
+    close(cleanup->roster_fd);
+    xns_jobdir_sweep_shared(cleanup->shared_dir);
 
-    close(janitor->lock_fd);
-    for (int waited = 0; (waited < 2 * XNS_JANITOR_GRACE_MS) &&
-                         xns_jobdir_try_remove(janitor->job_dir);
-         waited += XNS_JANITOR_RETRY_MS) {
-        g_usleep(XNS_JANITOR_RETRY_MS * 1000);
+    close(cleanup->lock_fd);
+    for (int waited = 0; (waited < 2 * XNS_CLEANUP_GRACE_MS) &&
+                         xns_jobdir_try_remove(cleanup->job_dir);
+         waited += XNS_CLEANUP_RETRY_MS) {
+        g_usleep(XNS_CLEANUP_RETRY_MS * 1000);
     }
 
-    /* Not only ours: a batch system may have killed an earlier janitor. */
+    /* Not only ours: a batch system may have killed an earlier cleanup. */
     xns_jobdir_remove_unused();
 }
 
-xns_lifelines_t xns_janitor_start(const xns_janitor_t *janitor,
-                                  bool in_container)
+xns_exit_pipes_t xns_cleanup_start(const xns_cleanup_t *cleanup,
+                                   bool in_container)
 {
     int rank[2] = {-1, -1};
     int descendants[2];
@@ -85,7 +85,7 @@ xns_lifelines_t xns_janitor_start(const xns_janitor_t *janitor,
         if (fork() == 0) {
             close(rank[1]);
             close(descendants[1]);
-            xns_janitor_run(janitor, rank[0], descendants[0]);
+            xns_cleanup_run(cleanup, rank[0], descendants[0]);
         }
         _exit(0);
     }
@@ -97,7 +97,7 @@ xns_lifelines_t xns_janitor_start(const xns_janitor_t *janitor,
     waitpid(pid, NULL, 0);
     close(rank[0]);
     close(descendants[0]);
-    close(janitor->lock_fd);
-    close(janitor->roster_fd);
-    return (xns_lifelines_t){rank[1], descendants[1]};
+    close(cleanup->lock_fd);
+    close(cleanup->roster_fd);
+    return (xns_exit_pipes_t){rank[1], descendants[1]};
 }
