@@ -1,10 +1,14 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""What every test module shares: the --all switch and a shared directory."""
+"""What every test module shares: the --all switch, directories and root."""
 
+import os
 import pathlib
+import shutil
 import tempfile
 
+import paths
 import pytest
+from libxns import processes
 
 
 def pytest_addoption(parser):
@@ -21,3 +25,26 @@ def shm_dir():
     """An empty directory on tmpfs."""
     with tempfile.TemporaryDirectory(dir="/dev/shm", prefix="test-xns-") as path:
         yield pathlib.Path(path)
+
+
+@pytest.fixture(scope="session")
+def prefix():
+    """A copy of the installation that every user can read."""
+    with tempfile.TemporaryDirectory(prefix="xns-prefix-") as name:
+        os.chmod(name, 0o755)
+        copy = pathlib.Path(name, "prefix")
+        shutil.copytree(paths.PREFIX, copy, symlinks=True)
+        yield copy
+
+
+@pytest.fixture
+def as_root():
+    if os.geteuid() != 0:
+        pytest.skip("needs root, to make processes of other users")
+
+
+@pytest.fixture
+def root(as_root, prefix):
+    """A process with every capability."""
+    with processes.start(prefix / "lib/libxns.so.0") as process:
+        yield process

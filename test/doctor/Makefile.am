@@ -2,12 +2,9 @@
 # The tests build these with flags of their own. Here they get the warnings.
 check_LTLIBRARIES += test/doctor/libsources.la
 test_doctor_libsources_la_CPPFLAGS = $(AM_CPPFLAGS) $(GLIB_CFLAGS) \
-                                     $(DOCTOR_CFLAGS) -I$(srcdir)/src/ucs/sys/include
+                                     $(DOCTOR_CFLAGS)
 test_doctor_libsources_la_SOURCES  = \
-	examples/reach.c \
-	test/doctor/fuzz/fuzz.h \
-	test/doctor/fuzz/identity.c \
-	test/doctor/fuzz/proc.c \
+	test/doctor/fuzz/query.c \
 	test/doctor/fuzz/text.c \
 	test/doctor/legacy_verbs.c
 

@@ -7,49 +7,51 @@ import pathlib
 import re
 import subprocess
 
+import commands
 import paths
 import pytest
-from doctor import exam, stage
+from doctor import cli
+from libxns import processes
 
 
 def xns(*arguments, env=None):
-    return exam.run([paths.XNS, *map(str, arguments)], env)
+    return commands.run([paths.XNS, *map(str, arguments)], env)
 
 
 def test_info_agrees_with_proc(root):
-    actor = root.unshare("user", "pid", "net")
-    root.map_ids(actor, {7: stage.USER})
-    actor.become(7).set_dumpable(False)
+    process = root.unshare("user", "pid", "net")
+    root.map_ids(process, {7: processes.USER})
+    process.become(7).set_dumpable(False)
 
-    info = json.loads(xns("info", "--json", actor.pid).stdout)
+    info = json.loads(xns("info", "--json", process.pid).stdout)
     boot_id = pathlib.Path("/proc/sys/kernel/random/boot_id").read_text().strip()
     assert (info["pid"], info["boot_id"], info["dumpable"]) == (1, boot_id, "no")
-    assert (info["uid"]["real"], info["uid"]["inside"]) == (stage.USER, 7)
-    assert info["gid_map"] == [f"7:{stage.USER}:1"]
+    assert (info["uid"]["real"], info["uid"]["inside"]) == (processes.USER, 7)
+    assert info["gid_map"] == [f"7:{processes.USER}:1"]
     assert info["not_allowed_to_read"] == []
-    text = xns("info", actor.pid).stdout
-    for name in stage.NAMESPACES:
-        inode = os.stat(f"/proc/{actor.pid}/ns/{name}").st_ino
+    text = xns("info", process.pid).stdout
+    for name in processes.NAMESPACES:
+        inode = os.stat(f"/proc/{process.pid}/ns/{name}").st_ino
         assert info["namespaces"][name] == inode
         assert re.search(rf"^  {name} +{inode}$", text, re.MULTILINE)
 
 
 def test_without_root_they_say_what_they_could_not_read(root, prefix):
-    own = root.fork().become(stage.USER)
-    command = [*exam.AS_USER, prefix / "bin/xns"]
-    info = exam.run([*command, "info", str(own.pid)]).stdout
+    own = root.fork().become(processes.USER)
+    command = [*cli.AS_USER, prefix / "bin/xns"]
+    info = commands.run([*command, "info", str(own.pid)]).stdout
     assert re.search("^not allowed to read +none$", info, re.MULTILINE)
-    info = exam.run([*command, "info", str(root.pid)]).stdout
+    info = commands.run([*command, "info", str(root.pid)]).stdout
     assert re.search("^not allowed to read .*namespaces", info, re.MULTILINE)
 
-    result = exam.run([*command, "doctor", str(own.pid), str(root.pid)])
+    result = commands.run([*command, "doctor", str(own.pid), str(root.pid)])
     assert re.search("Not allowed to read, of B: environ, .*namespaces", result.stdout)
     assert "of A" not in result.stdout
     assert re.search(r"^socket +unknown +unknown", result.stdout, re.MULTILINE)
 
 
 def test_text_report():
-    result = xns("doctor", "--", *exam.bwrap("--unshare-ipc", "--tmpfs", "/dev/shm"))
+    result = xns("doctor", "--", *cli.bwrap("--unshare-ipc", "--tmpfs", "/dev/shm"))
     assert result.returncode == 1
     for line in (
         r"ipc ns +\d+ +\d+ +\d+ +System V; stock UCX falls back to TCP",
@@ -64,12 +66,12 @@ def test_text_report():
 def test_outside_text_stays_text():
     env = {"UCX_XNS_DIR": os.fsdecode(b"/no\x1b[2J\n$(x)\xff")}
     assert "/no\\x1b[2J\\x0a$(x)\ufffd" in xns("doctor", env=env).stdout
-    assert "\\x1b" in exam.Doctor()(env=env)["dir-missing"]["cause"]
+    assert "\\x1b" in cli.Doctor()(env=env)["dir-missing"]["cause"]
 
 
 def test_banner_from_the_command_is_ignored():
     command = ["sh", "-c", 'printf "welcome\\nno line end"; exec "$0"']
-    assert exam.Doctor()("--", *command).findings == []
+    assert cli.Doctor()("--", *command).findings == []
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,10 @@ import random
 import re
 import signal
 
+import commands
 import paths
 import pytest
-from doctor import exam
+from doctor import cli
 from mpi.node import Node, wait_until
 
 
@@ -35,7 +36,7 @@ def start_stream(node, method):
 
 @pytest.mark.parametrize("method", ["pipeline", "cma"])
 def test_ls_and_clean(method):
-    if method == "cma" and exam.Doctor()().answers()["cma"] == "no":
+    if method == "cma" and cli.Doctor()().answers()["cma"] == "no":
         pytest.skip("the kernel forbids cross-memory attach")
     with Node() as node:
         server, client = start_stream(node, method)
@@ -73,13 +74,13 @@ def test_other_files_are_left_alone(shm_dir):
     (shm_dir / name(3, "mem")).symlink_to("xns-notes.seg")
     (shm_dir / name(4, "seg")).mkdir()
 
-    files = json.loads(exam.run([paths.XNS, "ls", shm_dir, "--json"]).stdout)
+    files = json.loads(commands.run([paths.XNS, "ls", shm_dir, "--json"]).stdout)
     found = sorted(
         (int(f["id"]), f["state"], f["pid"], f["connections"]) for f in files
     )
     assert found == [(1, "dead", None, []), (2, "dead", None, [])]
 
-    result = exam.run([paths.XNS, "clean"], {"UCX_XNS_DIR": f" {shm_dir}/\r"})
+    result = commands.run([paths.XNS, "clean"], {"UCX_XNS_DIR": f" {shm_dir}/\r"})
     assert result.stdout == "removed 2 dead files\n"
     assert len(os.listdir(shm_dir)) == 3
 
@@ -102,6 +103,6 @@ def test_job_directories_go_once_nothing_in_them_lives():
 
 @pytest.mark.parametrize("command", ["ls", "clean"])
 def test_missing_directory(command):
-    result = exam.run([paths.XNS, command, "/no-such"])
+    result = commands.run([paths.XNS, command, "/no-such"])
     assert result.returncode == 1
     assert "cannot open directory '/no-such'" in result.stderr

@@ -5,12 +5,14 @@ import os
 import tempfile
 import uuid
 
+import commands
 import paths
 import pytest
-from doctor import exam, libxns, stage
-from doctor.exam import bwrap
+from doctor import cli
+from doctor.cli import bwrap
+from libxns import binding, processes
 
-doctor = exam.Doctor()
+doctor = cli.Doctor()
 
 OPEN_GATES = {"OMPI_MCA_pml": "ucx", "OMPI_MCA_opal_common_ucx_tls": "any"}
 WITH_PLUGIN = {"LD_PRELOAD": paths.PLUGIN} | OPEN_GATES
@@ -27,7 +29,7 @@ def test_healthy_pair(command):
         pytest.skip("needs root, or bwrap makes a user namespace")
     report = doctor(*command)
     assert report.findings == []
-    assert report.answers() == dict.fromkeys(libxns.MECHANISMS, "yes")
+    assert report.answers() == dict.fromkeys(binding.MECHANISMS, "yes")
     assert all(report.answers("tried").values())
 
 
@@ -83,18 +85,18 @@ def test_directory(name, planted):
 def test_directory_that_only_an_attempt_shows_unfit(root, prefix, shm_dir):
     env = {"UCX_XNS_DIR": shm_dir}
     shm_dir.chmod(0o775)
-    report = exam.Doctor(xns=prefix / "bin/xns")(env=env, before=exam.AS_USER)
+    report = cli.Doctor(xns=prefix / "bin/xns")(env=env, before=cli.AS_USER)
     assert report.ids == {"dir-forbidden"}
 
-    actor = root.unshare("mnt")
-    actor.mount("tmpfs", shm_dir, "tmpfs", options="nr_inodes=1")
-    report = doctor(env=env, before=["nsenter", "-m", f"-t{actor.pid}"])
+    process = root.unshare("mnt")
+    process.mount("tmpfs", shm_dir, "tmpfs", options="nr_inodes=1")
+    report = doctor(env=env, before=["nsenter", "-m", f"-t{process.pid}"])
     assert "No space left" in report["dir-unusable"]["cause"]
 
 
 def test_directory_on_disk():
     with tempfile.TemporaryDirectory(dir="/var/tmp") as path:
-        if "tmpfs" in exam.run(["stat", "-f", "-c%T", path]).stdout:
+        if "tmpfs" in commands.run(["stat", "-f", "-c%T", path]).stdout:
             pytest.skip("/var/tmp is not on a disk")
         doctor.cures("dir-on-disk", bwrap, env={"UCX_XNS_DIR": path})
 
@@ -113,17 +115,17 @@ def test_directory_from_ucx_conf(tmp_path):
 
 def test_directory_at_two_paths(root, shm_dir, tmp_path):
     """Here by an absolute link, which only resolves inside."""
-    actor = root.unshare("mnt")
-    actor.mount(shm_dir, tmp_path, flags=stage.MS_BIND)
-    actor.mount("tmpfs", "/dev", "tmpfs")
-    actor.call("symlink", bytes(tmp_path), b"/dev/shm")
-    with stage.first_actor(libxns.PATH, {"UCX_XNS_DIR": str(shm_dir)}) as other:
-        assert pids(actor, other).findings == []
-    assert pids(actor, root).faults == {"dir-not-common"}
+    process = root.unshare("mnt")
+    process.mount(shm_dir, tmp_path, flags=processes.MS_BIND)
+    process.mount("tmpfs", "/dev", "tmpfs")
+    process.call("symlink", bytes(tmp_path), b"/dev/shm")
+    with processes.start(binding.PATH, {"UCX_XNS_DIR": str(shm_dir)}) as other:
+        assert pids(process, other).findings == []
+    assert pids(process, root).faults == {"dir-not-common"}
 
 
 def test_owners(root):
-    a, b = (root.fork().become(stage.USER + n) for n in (0, 1))
+    a, b = (root.fork().become(processes.USER + n) for n in (0, 1))
     assert pids(a, b).faults == {"owners-differ"}
 
 
@@ -137,24 +139,26 @@ def test_owners_that_both_call_root(as_root):
 
 def test_boot_ids(root, tmp_path):
     (tmp_path / "id").write_text(f"{uuid.uuid4()}\n")
-    actor = root.unshare("mnt")
-    actor.mount(tmp_path / "id", "/proc/sys/kernel/random/boot_id", flags=stage.MS_BIND)
-    assert pids(actor, root).faults == {"boot-ids-differ"}
+    process = root.unshare("mnt")
+    process.mount(
+        tmp_path / "id", "/proc/sys/kernel/random/boot_id", flags=processes.MS_BIND
+    )
+    assert pids(process, root).faults == {"boot-ids-differ"}
 
 
 def test_not_dumpable(root, prefix):
-    a, b = (root.fork().become(stage.USER) for _ in "ab")
-    own_doctor = exam.Doctor(xns=prefix / "bin/xns")
+    a, b = (root.fork().become(processes.USER) for _ in "ab")
+    own_doctor = cli.Doctor(xns=prefix / "bin/xns")
     b.set_dumpable(False)
     assert pids(a, b)["not-dumpable"]["sides"] == ["B"]
-    assert own_doctor(a.pid, b.pid, before=exam.AS_USER).faults == {"not-dumpable"}
+    assert own_doctor(a.pid, b.pid, before=cli.AS_USER).faults == {"not-dumpable"}
     b.set_dumpable(True)
-    assert own_doctor(a.pid, b.pid, before=exam.AS_USER).findings == []
+    assert own_doctor(a.pid, b.pid, before=cli.AS_USER).findings == []
 
 
 @pytest.mark.parametrize("kill", [False, True])
 def test_seccomp(kill, tmp_path):
-    (tmp_path / "filter").write_bytes(stage.cma_filter(kill))
+    (tmp_path / "filter").write_bytes(processes.cma_filter(kill))
     script = 'exec 9<"$0"; exec "$@"'
     report = doctor(
         "--", "sh", "-c", script, tmp_path / "filter", *bwrap("--seccomp", 9)
@@ -164,9 +168,9 @@ def test_seccomp(kill, tmp_path):
 
 
 def test_seccomp_of_a_live_process_is_a_note(root):
-    actor = root.fork()
-    actor.install_filter(stage.cma_filter())
-    finding = pids(actor, root)["seccomp"]
+    process = root.fork()
+    process.install_filter(processes.cma_filter())
+    finding = pids(process, root)["seccomp"]
     assert (finding["severity"], finding["sides"]) == ("note", ["A"])
 
 
@@ -240,7 +244,7 @@ def test_the_plugins_own_settings_are_counted_on():
 
 def test_ucx_of_live_processes(as_root):
     env = {"LD_PRELOAD": "libucp.so.0", "UCX_TLS": "sm"}
-    with stage.first_actor(libxns.PATH, env) as root:
+    with processes.start(binding.PATH, env) as root:
         assert pids(root.fork(), root.fork()).findings == []
         assert pids(root.unshare("ipc"), root).ids == {"plugin-not-loaded", "ucx-tls"}
 
@@ -254,7 +258,7 @@ def test_pmix_ids():
 
 def test_launcher_findings_of_live_processes(as_root):
     env = {"PMIX_RANK": "0", "PMIX_NAMESPACE": "job"}
-    with stage.first_actor(libxns.PATH, env) as root:
+    with processes.start(binding.PATH, env) as root:
         renamed, bare = root.unshare("user"), root.fork()
         root.map_ids(renamed, {7: 0})
         assert pids(renamed, root).ids == {"pmix-ids"}
@@ -294,9 +298,9 @@ def test_dat_conf_lines(root, text, details, tmp_path):
         file = tmp_path / str(len(path)) / path
         file.parent.mkdir(parents=True)
         file.write_bytes(content.encode())
-        actor = root.unshare("mnt")
-        actor.mount(tmp_path / str(len(path)), "/etc", flags=stage.MS_BIND)
-        return actor
+        process = root.unshare("mnt")
+        process.mount(tmp_path / str(len(path)), "/etc", flags=processes.MS_BIND)
+        return process
 
     host, guest = with_etc("dat.conf", DAT_CONF), with_etc("rdma/dat.conf", text)
     report = pids(guest, guest.fork(), before=["nsenter", "-m", f"-t{host.pid}"])

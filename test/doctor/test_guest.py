@@ -9,15 +9,16 @@ import sysconfig
 import guest
 import paths
 import pytest
-from doctor import exam, libxns
-from doctor.exam import bwrap
+from doctor import cli
+from doctor.cli import bwrap
+from libxns import binding
 
 pytestmark = pytest.mark.extra
 
 # UCX and Open MPI are slow to load in the guest, and beside the point here.
 SETUP = f"""set -e
 mkdir /run/no-mpi; touch /run/no-mpi/{{libucp.so.0,libmpi.so.40}}
-mkdir /run/lib; cp {libxns.PATH} /run/lib
+mkdir /run/lib; cp {binding.PATH} /run/lib
 mkdir -p /run/etc/rdma; cp -R /etc/{{libibverbs.d,alternatives,ld.so.cache}} /run/etc
 echo 'ofa-v2-ib0 u2.0 nonthreadsafe default libdaplofa.so.2' >/run/etc/rdma/dat.conf
 mount --bind /run/etc /etc
@@ -47,7 +48,7 @@ def doctor(machine):
         env = {"LD_LIBRARY_PATH": "/run/no-mpi"} | (env or {})
         return machine.run(shlex.join(["env", *map("=".join, env.items()), *command]))
 
-    return exam.Doctor(run)
+    return cli.Doctor(run)
 
 
 @pytest.fixture
@@ -198,7 +199,7 @@ def test_yama(machine, doctor, scope):
     assert report.faults == ({"yama"} if scope == 3 else set())
     assert report.answers() == report.answers("predicted")
 
-    pairs = f"python3 -B -m doctor.pairs /run/lib/libxns.so.0 {scope}00 8"
+    pairs = f"python3 -B -m libxns.pairs /run/lib/libxns.so.0 {scope}00 8"
     pairs = f"PYTHONPATH=../scripts {pairs}"
     result = machine.run(f"cd {shlex.quote(str(paths.SOURCE))}/test && {pairs}")
     assert result.returncode == 0, result

@@ -6,7 +6,7 @@ import subprocess
 
 import paths
 import pytest
-from doctor import exam
+from doctor import cli
 from run import cluster
 
 pytestmark = pytest.mark.extra
@@ -26,7 +26,7 @@ def doctor(node):
         output = process.communicate(timeout=120)
         return subprocess.CompletedProcess(command, process.returncode, *output)
 
-    yield exam.Doctor(run)
+    yield cli.Doctor(run)
     assert node.containers() == []
 
 
@@ -76,7 +76,7 @@ def test_charliecloud_flags(doctor):
 def test_image_with_nothing_but_glibc_2_17():
     (sysroot,) = (paths.CONDA / "glibc-2.17").glob("*/sysroot")
     command = ["bwrap", "--ro-bind", sysroot / "lib64", "/lib64", "--proc", "/proc"]
-    report = exam.Doctor()("--", *command, "--bind", "/dev/shm", "/dev/shm")
+    report = cli.Doctor()("--", *command, "--bind", "/dev/shm", "/dev/shm")
     assert report.findings == []
     assert report.data["processes"]["A"]["ucx"] is None
     assert set(report.answers().values()) == {"yes"}
@@ -85,5 +85,5 @@ def test_image_with_nothing_but_glibc_2_17():
 def test_image_without_ucx_gets_a_note():
     (sysroot,) = (paths.CONDA / "glibc-2.17").glob("*/sysroot")
     command = ["bwrap", "--ro-bind", sysroot / "lib64", "/lib64", "--proc", "/proc"]
-    report = exam.Doctor()("--", paths.XNS, "run", *command)
+    report = cli.Doctor()("--", paths.XNS, "run", *command)
     assert "ucx-missing" in report.ids - report.faults

@@ -4,7 +4,7 @@
 
 #include "config.h"
 
-#include "fuzz.h"
+#include "../../libxns/fuzz/fuzz.h"
 
 #include "tools/doctor/text.h"
 #include "tools/output.h"

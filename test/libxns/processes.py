@@ -37,8 +37,8 @@ def cma_filter(kill=False):
     return b"".join(struct.pack("HBBI", *line) for line in program)
 
 
-class Actor:
-    """A process that runs actor.py, whose functions are this object's methods."""
+class Process:
+    """Runs process_main.py, whose functions are this object's methods."""
 
     def __init__(self, stack):
         self._stack = stack
@@ -65,7 +65,7 @@ class Actor:
 
     def fork(self, stack=None):
         """The child ends with the ExitStack, by default its parent's."""
-        child = Actor(stack or self._stack)
+        child = Process(stack or self._stack)
         self._channel.send(marshal.dumps(("fork", ())))
         socket.send_fds(self._channel, [b"."], [child.far_end.fileno()])
         self.receive()
@@ -101,18 +101,19 @@ class Actor:
 
 
 @contextlib.contextmanager
-def first_actor(library, env=None):
-    program = pathlib.Path(__file__).with_name("actor.py").read_text()
+def start(library, env=None):
+    """A process with our privileges, from which the others are forked."""
+    program = pathlib.Path(__file__).with_name("process_main.py").read_text()
     with contextlib.ExitStack() as stack:
         host_proc = os.open("/proc", os.O_PATH)
         stack.callback(os.close, host_proc)
         waiting = stack.enter_context(contextlib.ExitStack())
-        actor = Actor(stack)
-        fds = actor.far_end.fileno(), host_proc
+        process = Process(stack)
+        fds = process.far_end.fileno(), host_proc
         arguments = map(str, (fds[0], library, host_proc))
         command = ["/usr/bin/python3", "-I", "-S", "-c", program, *arguments]
         waiting.enter_context(
             subprocess.Popen(command, pass_fds=fds, env=env or {}, cwd="/")
         )
-        actor.receive()
-        yield actor
+        process.receive()
+        yield process

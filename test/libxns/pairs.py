@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Random pairs of processes: the verdicts of libxns against what the kernel does.
 
-python3 -m doctor.pairs LIBRARY FIRST_SEED COUNT
+python3 -m libxns.pairs LIBRARY FIRST_SEED COUNT
 """
 
 import collections
@@ -12,9 +12,9 @@ import random
 import sys
 import tempfile
 
-from doctor import libxns, stage
+from libxns import binding, processes
 
-HOST_IDS = [0, stage.USER, stage.USER + 1, 65534]
+HOST_IDS = [0, processes.USER, processes.USER + 1, 65534]
 DAC_OVERRIDE, DAC_READ_SEARCH, NET_RAW, IPC_OWNER, SYS_PTRACE = 1, 2, 13, 15, 19
 CAPABILITIES = DAC_OVERRIDE, DAC_READ_SEARCH, NET_RAW, IPC_OWNER, SYS_PTRACE
 
@@ -23,7 +23,7 @@ VIEWS = "root", "user", "itself"
 
 
 class Builder:
-    """Each step returns an actor with every capability, and the ids it can take."""
+    """Each step returns a process with every capability, and the ids it can take."""
 
     def __init__(self, seed, directory):
         self.random = random.Random(seed)
@@ -45,7 +45,7 @@ class Builder:
             parent.map_ids(child, {0: next(i for i in ids if i != owner)})
             return child, []  # Its own ids have no mapping
 
-        inside = self.random.sample([0, 0, 7, stage.USER, 65534], 5)
+        inside = self.random.sample([0, 0, 7, processes.USER, 65534], 5)
         inside = list(dict.fromkeys(inside))[: len(outside)]
         parent.map_ids(child, dict(zip(inside, outside, strict=True)))
         executes = 0 in inside and self.chance(0.15)
@@ -56,7 +56,7 @@ class Builder:
         return child, inside
 
     def enter_other_namespaces(self, parent, probability):
-        names = [name for name in stage.NAMESPACES if name != "user"]
+        names = [name for name in processes.NAMESPACES if name != "user"]
         names = [name for name in names if self.chance(probability)]
         own_proc = "pid" in names and self.chance(0.8)
         child = parent.unshare(*set(names + ["mnt"] * own_proc))
@@ -69,32 +69,34 @@ class Builder:
             child.make_read_only(self.directory)
         return child
 
-    def descend(self, actor, ids, probability, last):
+    def descend(self, process, ids, probability, last):
         for step in range(2):
-            actor = self.enter_other_namespaces(actor, probability)
+            process = self.enter_other_namespaces(process, probability)
             if self.chance(0.25):
-                actor, ids = self.enter_user_namespace(actor, ids, last and step == 1)
-        return actor.fork(), ids
+                process, ids = self.enter_user_namespace(
+                    process, ids, last and step == 1
+                )
+        return process.fork(), ids
 
     def pick_ids(self, ids):
         if self.chance(0.85):
             return [self.pick_id(ids)] * 4
         return [self.pick_id(ids) for _ in range(4)]
 
-    def settle(self, actor, ids):
+    def settle(self, process, ids):
         if ids:
             uids = self.pick_ids(ids)
-            actor.set_ids(uids, uids if self.chance(0.8) else self.pick_ids(ids))
+            process.set_ids(uids, uids if self.chance(0.8) else self.pick_ids(ids))
         share = self.random.choice([0, 0, 0.5, 1])
         permitted = [1 << c for c in CAPABILITIES if self.chance(share)]
         effective = [bit for bit in permitted if self.chance(0.8)]
-        actor.set_capabilities(sum(permitted), sum(effective))
-        actor.set_dumpable(self.chance(0.8))
+        process.set_capabilities(sum(permitted), sum(effective))
+        process.set_dumpable(self.chance(0.8))
         if self.chance(0.5):
-            actor.allow_any_tracer()
+            process.allow_any_tracer()
         if self.chance(0.04):
-            actor.install_filter(stage.cma_filter())
-        return actor
+            process.install_filter(processes.cma_filter())
+        return process
 
     def pair(self, root):
         ids = self.random.sample(HOST_IDS, len(HOST_IDS))
@@ -104,13 +106,13 @@ class Builder:
         return [self.settle(*self.descend(*common, 0.06, last=True)) for _ in "ab"]
 
 
-def identities(actor, user, directory):
+def identities(process, user, directory):
     packed = {
-        "root": libxns.Identity.take(actor.pid, directory).pack(),
-        "user": user.identity(actor.pid, directory),
-        "itself": actor.identity(0, directory),
+        "root": binding.Identity.take(process.pid, directory).pack(),
+        "user": user.identity(process.pid, directory),
+        "itself": process.identity(0, directory),
     }
-    return {view: libxns.Identity.unpack(data) for view, data in packed.items()}
+    return {view: binding.Identity.unpack(data) for view, data in packed.items()}
 
 
 def check_pair(root, user, seed, counts):
@@ -121,11 +123,11 @@ def check_pair(root, user, seed, counts):
     ):
         directory = os.fsencode(path)
         pair = Builder(seed, path).pair(root.fork(stack))
-        known = {actor: identities(actor, user, directory) for actor in pair}
+        known = {process: identities(process, user, directory) for process in pair}
         for caller, target in itertools.permutations(pair):
             outcomes = caller.attempt(*target.offer(directory))
             for (mechanism, works), ours, theirs in itertools.product(
-                zip(libxns.MECHANISMS, outcomes, strict=True), VIEWS, VIEWS
+                zip(binding.MECHANISMS, outcomes, strict=True), VIEWS, VIEWS
             ):
                 identity = known[caller][ours]
                 answer, reason = identity.access(known[target][theirs], mechanism)
@@ -137,8 +139,8 @@ def check_pair(root, user, seed, counts):
 def check(library, seeds):
     """Returns the wrong verdicts, and a count by view, mechanism and answer."""
     counts = collections.Counter()
-    with stage.first_actor(library) as root:
-        user = root.fork().become(stage.USER)
+    with processes.start(library) as root:
+        user = root.fork().become(processes.USER)
         wrong = [w for seed in seeds for w in check_pair(root, user, seed, counts)]
     return wrong, counts
 
@@ -146,9 +148,9 @@ def check(library, seeds):
 def summary(counts):
     return "\n".join(
         f"{view:7}{mechanism:8}"
-        + "".join(f"{counts[view, mechanism, a]:6} {a}" for a in libxns.ANSWERS[::-1])
+        + "".join(f"{counts[view, mechanism, a]:6} {a}" for a in binding.ANSWERS[::-1])
         for view in (*VIEWS, "mixed")
-        for mechanism in libxns.MECHANISMS
+        for mechanism in binding.MECHANISMS
     )
 
 

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The parsers of /proc and of the probe's messages. */
+/* The parsers of the probe's messages and of libucp's version. */
 
 #include "config.h"
 
-#include "fuzz.h"
+#include "../../libxns/fuzz/fuzz.h"
 
 #include "tools/doctor/query.h"
 
@@ -30,15 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autofree char *text = fuzz_text(data, size);
     const char *release   = xns_find_release((const char *)data, size);
-    uint8_t boot_id[XNS_BOOT_ID_SIZE];
-    xns_identity_t identity;
     int number;
-
-    xns_parse_status(text, &identity);
-    xns_parse_start_time(text);
-    xns_boot_id_parse(text, boot_id);
-    xns_parse_id_map(text, &identity.maps[XNS_UID]);
-    g_assert_cmpuint(identity.maps[XNS_UID].count, <=, XNS_MAX_EXTENTS);
 
     g_assert_true((release == NULL) ||
                   g_regex_match_simple("^1\\.\\d+\\.\\d+$", release, 0, 0));

@@ -9,10 +9,11 @@ import random
 import re
 import subprocess
 
+import commands
 import paths
 import pytest
-from doctor import exam, libxns, pairs, stage
-from doctor.libxns import Identity
+from libxns import binding, pairs, processes
+from libxns.binding import Identity
 
 PROCESS, CREDENTIALS, NAMESPACES = 1, 2, 4
 
@@ -24,8 +25,8 @@ def test_verdicts_agree_with_the_kernel(as_root, prefix):
 
     # Answering "unknown" throughout would be right too.
     for view, most_unknown in ("root", 0.15), ("itself", 0.6):
-        for mechanism in libxns.MECHANISMS:
-            unknown, no, yes = (counts[view, mechanism, a] for a in libxns.ANSWERS)
+        for mechanism in binding.MECHANISMS:
+            unknown, no, yes = (counts[view, mechanism, a] for a in binding.ANSWERS)
             assert min(yes, no) >= 30
             assert unknown <= most_unknown * (unknown + no + yes)
 
@@ -34,8 +35,8 @@ def verdict(caller, target, mechanism):
     return Identity.take(caller.pid).access(Identity.take(target.pid), mechanism)
 
 
-def user(actor, uid=stage.USER):
-    return actor.fork().become(uid)
+def user(process, uid=processes.USER):
+    return process.fork().become(uid)
 
 
 def test_each_refusal_has_its_reason(root):
@@ -44,12 +45,12 @@ def test_each_refusal_has_its_reason(root):
 
     hidden, capable = user(root), root.fork()
     hidden.set_dumpable(False)
-    capable.set_ids([stage.USER] * 4, [stage.USER] * 4)
+    capable.set_ids([processes.USER] * 4, [processes.USER] * 4)
     nested = root.unshare("user")
-    root.map_ids(nested, {0: stage.USER})
+    root.map_ids(nested, {0: processes.USER})
     for target, mechanism, reason in [
-        (user(root, stage.USER + 1), "file", "owners differ"),
-        (user(root, stage.USER + 1), "cma", "ids differ"),
+        (user(root, processes.USER + 1), "file", "owners differ"),
+        (user(root, processes.USER + 1), "cma", "ids differ"),
         (hidden, "cma", "not dumpable"),
         (capable, "cma", "more capabilities"),
         (nested.become(0), "cma", "user namespaces differ"),
@@ -63,7 +64,7 @@ def test_each_refusal_has_its_reason(root):
 
 def test_seccomp_filter_makes_it_unknown(root):
     caller = root.fork()
-    caller.install_filter(stage.cma_filter())
+    caller.install_filter(processes.cma_filter())
     answer, reason = verdict(caller, root, "cma")
     assert answer == "unknown" and "seccomp" in reason
 
@@ -80,20 +81,20 @@ def test_hidepid(root):
 
 def test_owned_directory_compares_users_of_sibling_namespaces(root, shm_dir):
     def rank(uid):
-        actor = root.unshare("user")
-        root.map_ids(actor, {0: uid})
-        return Identity.unpack(actor.become(0).identity(0, bytes(shm_dir)))
+        process = root.unshare("user")
+        root.map_ids(process, {0: uid})
+        return Identity.unpack(process.become(0).identity(0, bytes(shm_dir)))
 
     os.chmod(shm_dir, 0o777)
-    assert rank(stage.USER).same("user", rank(stage.USER)) == "unknown"
-    os.chown(shm_dir, stage.USER, stage.USER)
-    assert rank(stage.USER).same("user", rank(stage.USER)) == "yes"
-    assert rank(stage.USER).same("user", rank(stage.USER + 1)) == "no"
+    assert rank(processes.USER).same("user", rank(processes.USER)) == "unknown"
+    os.chown(shm_dir, processes.USER, processes.USER)
+    assert rank(processes.USER).same("user", rank(processes.USER)) == "yes"
+    assert rank(processes.USER).same("user", rank(processes.USER + 1)) == "no"
 
 
 def test_same_namespace(root):
     first = Identity.take(root.pid)
-    for number, name in enumerate(stage.NAMESPACES):
+    for number, name in enumerate(processes.NAMESPACES):
         other = Identity.take(root.unshare(name).pid)
         answers = [first.same("namespace", other, n) for n in range(8)]
         assert answers == ["no" if n == number else "yes" for n in range(7)] + [
@@ -105,21 +106,21 @@ def test_changes(root):
     root.identity(0, None)
     assert root.changes() == 0
     assert root.fork().changes() == PROCESS
-    root.call("unshare", stage.NAMESPACES["ipc"])
+    root.call("unshare", processes.NAMESPACES["ipc"])
     assert root.changes() == NAMESPACES
-    root.call("seteuid", stage.USER)
+    root.call("seteuid", processes.USER)
     assert root.changes() == NAMESPACES | CREDENTIALS
 
 
 def test_fork_shows_between_two_pids_1(root):
     parent = root.unshare("pid")
     parent.identity(0, None)
-    parent.call("unshare", stage.NAMESPACES["pid"])
+    parent.call("unshare", processes.NAMESPACES["pid"])
     assert parent.fork().changes() == PROCESS | NAMESPACES
 
 
 def test_threads_keep_their_own_errors():
-    changes = ctypes.CDLL(libxns.PATH).xns_identity_changes
+    changes = ctypes.CDLL(binding.PATH).xns_identity_changes
     first = Identity.take(0)
 
     def work(number):
@@ -172,15 +173,15 @@ def test_example_builds_outside_the_tree(compiler, tmp_path):
     script = f"""cd "$0" && {compiler} -Wall -Wpedantic -Werror "$1" -o reach \
         $(pkg-config --cflags --libs xns) && unshare -r --ipc ./reach send | ./reach"""
     example = paths.PREFIX / "share/doc/ucx-xns/reach.c"
-    result = exam.run(["sh", "-c", script, tmp_path, example], env)
+    result = commands.run(["sh", "-c", script, tmp_path, example], env)
     assert "sysv: no, the IPC namespaces differ\n" in result.stdout, result
 
 
 def test_exports_are_those_of_the_header_and_each_has_a_page():
     header = (paths.PREFIX / "include/xns/xns.h").read_text()
     declared = set(re.findall(r"^\w.*?\b(xns_\w+)\(", header, re.MULTILINE))
-    symbols = exam.run(["nm", "-D", "--defined-only", libxns.PATH]).stdout
+    symbols = commands.run(["nm", "-D", "--defined-only", binding.PATH]).stdout
     assert set(re.findall(r" T (\S+)", symbols)) == {f"{n}@@XNS_1" for n in declared}
     for name in declared:
-        page = exam.run(["man", "-M", paths.PREFIX / "share/man", "3", name])
+        page = commands.run(["man", "-M", paths.PREFIX / "share/man", "3", name])
         assert f"{name}(" in page.stdout, page

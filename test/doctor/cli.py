@@ -3,29 +3,17 @@
 
 import json
 import shlex
-import subprocess
 
+import commands
 import paths
-from doctor import stage
+from libxns import processes
 
-ENVIRONMENT = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
 AS_USER = [
     "setpriv",
-    f"--reuid={stage.USER}",
-    f"--regid={stage.USER}",
+    f"--reuid={processes.USER}",
+    f"--regid={processes.USER}",
     "--clear-groups",
 ]
-
-
-def run(command, env=None):
-    return subprocess.run(
-        command,
-        env=ENVIRONMENT | {name: str(value) for name, value in (env or {}).items()},
-        cwd="/",
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
 
 
 class Report:
@@ -55,9 +43,9 @@ class Report:
 
 
 class Doctor:
-    """`runner` takes a command line and variables, like run() above."""
+    """`runner` takes a command line and variables, like commands.run()."""
 
-    def __init__(self, runner=run, xns=paths.XNS):
+    def __init__(self, runner=commands.run, xns=paths.XNS):
         self._runner = runner
         self._command = [xns, "doctor", "--json"]
 
@@ -71,11 +59,11 @@ class Doctor:
 
         `command` makes the runtime's command line from options.
         """
-        sick = self("--", *command(*planted), **options)
-        assert name in sick.faults, sick.findings
-        cured = self("--", *command(*planted, *sick.flags(name)), **options)
+        faulty = self("--", *command(*planted), **options)
+        assert name in faulty.faults, faulty.findings
+        cured = self("--", *command(*planted, *faulty.flags(name)), **options)
         assert name not in cured.ids, cured.findings
-        return sick[name]
+        return faulty[name]
 
 
 def bwrap(*options):
