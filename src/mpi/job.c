@@ -12,7 +12,7 @@
 #include <sys/socket.h>
 
 typedef struct {
-    const char *marker; /* Set by this launcher and by none below it */
+    const char *marker; /* Set by no launcher in a later row */
     const char *rank;
     const char *size;
     const char *local_rank;

@@ -15,7 +15,7 @@
 #include <string.h>
 
 #define XNS_MCA_PACKAGED_FILE "openmpi-mca-params.conf"
-#define XNS_MCA_SOURCE_ENV    2 /* Of mca_base_var_source_t */
+#define XNS_MCA_SOURCE_ENV    2 /* MCA_BASE_VAR_SOURCE_ENV */
 
 /* In rising precedence. The environment comes between the last two. */
 typedef enum {
@@ -25,7 +25,7 @@ typedef enum {
 } xns_mca_file_t;
 
 typedef struct xns_mca_line {
-    struct xns_mca_line *next; /* Of lower precedence */
+    struct xns_mca_line *next; /* The next has lower precedence */
     xns_mca_file_t file;
     char *value;
     char name[];
@@ -38,11 +38,11 @@ static struct {
     int (*set_value)(int index, const void *value, size_t size, int source,
                      const char *file);
     int (*parse)(const char *path, void (*line)(const char *, const char *));
-    xns_mca_file_t file; /* That is being parsed */
+    xns_mca_file_t file; /* The file being parsed */
     xns_mca_line_t *lines;
 } xns_mca;
 
-/* Of a parameter that Open MPI has registered already, or -1 */
+/* The index of a parameter that Open MPI has registered, or -1 */
 static int xns_mca_index(const char *name)
 {
     int index;
@@ -78,7 +78,7 @@ static void xns_mca_add_line(const char *name, const char *value)
     }
 }
 
-/* Of a list of files the first wins, so it is read last. */
+/* The first file of a list has precedence, so it is read last. */
 static void xns_mca_parse(const char *list, xns_mca_file_t file,
                           const char *but)
 {
@@ -149,7 +149,7 @@ xns_mca_param_t xns_mca_get(const char *variable)
         return (xns_mca_param_t){line->value, is_packaged};
     }
 
-    /* Version 5's mpirun may have turned that file into variables. */
+    /* Version 5's mpirun may have exported the packaged file as variables. */
     return (xns_mca_param_t){value, is_packaged &&
                                             getenv("OPAL_SYS_PARAMS_GIVEN") &&
                                             (strcmp(value, line->value) == 0)};

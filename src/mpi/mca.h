@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Open MPI's parameters, read with its own parser before it has chosen by them.
- */
+/* Open MPI's parameters, read with its own parser before it acts on them. */
 
 #ifndef XNS_MCA_H_
 #define XNS_MCA_H_
@@ -24,7 +23,7 @@ bool xns_mca_is_set(const char *variable);
 /** Whether Open MPI has registered a string parameter by now. */
 bool xns_mca_is_registered(const char *variable);
 
-/** Give such a parameter the value that its variable has been set to since. */
+/** Update a registered parameter from its variable's current value. */
 void xns_mca_reread(const char *variable);
 
 /** False if a component, such as "pml_ucx", is a file that does not load. */

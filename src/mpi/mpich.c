@@ -75,7 +75,7 @@ void xns_mpich_prepare(xns_rank_t *rank, const char *version)
     }
 }
 
-/* Hydra writes it when a rank first asks, too late for a mount. */
+/* Hydra writes the file on a rank's first request, too late to mount it. */
 bool xns_mpich_is_hidden_topology(const char *path)
 {
     return (path != NULL) &&

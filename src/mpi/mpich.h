@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* MPICH, and the MPIs that are made from it. */
+/* MPICH and its derivatives. */
 
 #ifndef XNS_MPICH_H_
 #define XNS_MPICH_H_

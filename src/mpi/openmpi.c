@@ -14,7 +14,8 @@
 #include <dirent.h>
 #include <stdlib.h>
 
-#define XNS_PML_ENV  XNS_MCA(pml)
+#define XNS_PML_ENV XNS_MCA(pml)
+/* The gate: Open MPI uses UCX only if it has a transport on this list. */
 #define XNS_GATE_ENV XNS_MCA(opal_common_ucx_tls)
 
 #define XNS_DEVICES_ENV XNS_MCA(opal_common_ucx_devices)
@@ -31,10 +32,10 @@ typedef struct {
 
 static struct {
     const void *library;
-    bool offers_ucx; /* And has yet to learn whether that has xns */
-    bool admits_ucx; /* Which the package had excluded */
+    bool offers_ucx; /* Pending until we know if UCX has xns */
+    bool admits_ucx; /* We lifted the packaged "pml = ^ucx" */
     bool opened_gate;
-    pid_t mark; /* Negative, and so no pid. 0 where pids tell ranks apart. */
+    pid_t mark; /* Negative stand-in for our pid, or 0 if none is needed */
 } xns_openmpi;
 
 /* "a,b" names components, and "^a,b" only leaves some out. */
@@ -58,7 +59,8 @@ static bool xns_openmpi_btl_has_xns(void)
                                  xns_list_has(domains, ",", "all"));
 }
 
-/* Debian and conda-forge ship "pml = ^ucx", which is nobody's choice. */
+/* Whether the user has chosen a transport other than UCX. The "pml = ^ucx" that
+ * Debian and conda-forge ship does not count. */
 static bool xns_openmpi_has_chosen(const xns_mca_param_t *pml)
 {
     bool has_ucx =
@@ -68,7 +70,7 @@ static bool xns_openmpi_has_chosen(const xns_mca_param_t *pml)
         return !has_ucx;
     }
 
-    /* Fault tolerance names ob1 later, in a file that loses to our variable. */
+    /* mpi_ft_enable selects ob1 later, in a file that we would override. */
     return (has_ucx && !pml->is_packaged) ||
            xns_mca_is_set(XNS_MCA(mpi_ft_enable)) ||
            xns_openmpi_names_some(xns_mca_get(XNS_MCA(btl)).value) ||
@@ -103,7 +105,7 @@ static bool xns_openmpi_package_excludes_ucx(const char *variable)
 }
 
 /* All ranks must choose the same pml, and it serves all peers. So on several
- * nodes, to offer UCX would be to move the traffic between them too. */
+ * nodes, offering UCX would move the traffic between nodes to UCX too. */
 static bool xns_openmpi_may_offer(xns_rank_t *rank)
 {
     const xns_mca_param_t pml = xns_mca_get(XNS_PML_ENV);
@@ -128,7 +130,7 @@ static bool xns_openmpi_may_offer(xns_rank_t *rank)
 static void xns_openmpi_offer(xns_rank_t *rank)
 {
     if (xns_openmpi_package_excludes_ucx(XNS_PML_ENV)) {
-        /* Open MPI would complain of it in every rank. */
+        /* Open MPI would report the failed load in every rank. */
         if (!xns_mca_component_loads("pml_ucx")) {
             xns_rank_explain(
                     rank, XNS_FOR_JOB,
@@ -145,7 +147,7 @@ static void xns_openmpi_offer(xns_rank_t *rank)
                      "this Open MPI has no pml ucx, or prefers another");
 }
 
-/* Version 4 also takes a segment's pid for cross-memory attach. */
+/* Version 4 also uses a segment's pid for cross-memory attach. */
 static bool xns_openmpi_needs_mark(const xns_rank_t *rank)
 {
     const char *mechanism =
@@ -212,7 +214,8 @@ bool xns_openmpi_pml_may_start(const xns_rank_t *rank, bool has_xns)
 
     xns_openmpi.offers_ucx = false;
     if (!has_xns) {
-        /* Before 4.0.6 there is no gate, and it takes any UCX that starts. */
+        /* Before 4.0.6 there is no opal_common_ucx_tls, and Open MPI takes any
+         * UCX that starts. */
         return !is_offered || (!xns_openmpi.admits_ucx &&
                                (xns_mca_is_registered(XNS_GATE_ENV) ||
                                 (rank->scope == XNS_BY_CHOICE)));
@@ -222,7 +225,7 @@ bool xns_openmpi_pml_may_start(const xns_rank_t *rank, bool has_xns)
         xns_openmpi_open_gate(rank);
     }
 
-    /* Version 4's osc ucx has no gate either. */
+    /* Version 4's osc ucx does not look at opal_common_ucx_tls. */
     if ((rank->mpi == XNS_MPI_OPEN_MPI_4) &&
         (is_offered || xns_openmpi_names_ucx_alone())) {
         if (xns_openmpi_package_excludes_ucx(XNS_MCA(osc))) {
@@ -244,7 +247,8 @@ void xns_openmpi_conclude(xns_rank_t *rank)
                          !xns_openmpi_btl_has_xns();
     xns_openmpi.offers_ucx = false;
 
-    /* Spawned ranks get our variables, and need our pml without the plugin. */
+    /* Spawned ranks inherit our variables but not the plugin, and must still
+     * choose the same pml. */
     if (xns_openmpi.opened_gate && !rank->bypasses_ucx) {
         setenv(XNS_GATE_ENV, "any", 1);
     }

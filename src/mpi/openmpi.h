@@ -10,10 +10,10 @@
 /** Call it once Open MPI has read its parameter files. */
 void xns_openmpi_prepare(xns_rank_t *rank, const void *library, int major);
 
-/** pml ucx is starting UCX. False if it is to be kept from that. */
+/** Called as pml ucx starts UCX. Returns false if that start must fail. */
 bool xns_openmpi_pml_may_start(const xns_rank_t *rank, bool has_xns);
 
-/** Open MPI has chosen: note whether that bypasses UCX. */
+/** Once Open MPI has chosen its pml, note whether that bypasses UCX. */
 void xns_openmpi_conclude(xns_rank_t *rank);
 
 /** The head of opal_shmem_ds_t, which describes a segment to its peers. */

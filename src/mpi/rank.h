@@ -16,17 +16,17 @@ typedef enum {
     XNS_FOR_NODE   /* Once for each node that it happens on */
 } xns_scope_t;
 
-/** It changes while MPI starts, and under the lock of context.c. */
+/** Written only while MPI starts, or under the lock in context.c. */
 typedef struct {
     xns_job_t job;
     xns_switches_t switches;
     xns_facts_t facts;
     xns_mpi_t mpi;     /* 0 unless one has been prepared */
-    bool is_mpi;       /* It has called an MPI */
-    bool bypasses_ucx; /* The MPI does, within a node */
-    bool has_failed;   /* And has said why */
+    bool is_mpi;       /* The process has called an MPI */
+    bool bypasses_ucx; /* The MPI bypasses UCX within a node */
+    bool has_failed;   /* The failure has been reported */
 
-    /* Why, should xns turn out not to carry the node's traffic */
+    /* What to report if xns ends up not carrying the node's traffic */
     xns_scope_t scope;
     xns_error_t reason;
 } xns_rank_t;
@@ -36,7 +36,7 @@ xns_rank_t *xns_rank(void);
 /** Take the switches from the environment, or fail. */
 void xns_rank_read_switches(xns_rank_t *rank);
 
-/** Note a reason, in place of a less certain one. */
+/** Record why xns may be left out, replacing any earlier reason. */
 void xns_rank_explain(xns_rank_t *rank, xns_scope_t scope, const char *format,
                       ...) __attribute__((format(printf, 3, 4)));
 

@@ -12,8 +12,11 @@
 #include <sys/file.h>
 #include <time.h>
 
-/* A rank is enrolled within moments of its launch, if at all. The ranks of one
- * command line are expected to be, and an image may take long to start. */
+/*
+ * How long to wait for the other ranks. xns run enrols a rank right after its
+ * launch, or never. If the job has one command line, all ranks run under xns
+ * run, so the wait is longer. Joining waits for an image to start.
+ */
 #define XNS_ROSTER_ENROL_MS       1000
 #define XNS_ROSTER_ENROL_ALIKE_MS 10000
 #define XNS_ROSTER_JOIN_MS        60000
@@ -94,7 +97,7 @@ int xns_roster_enrol(const char *path, const xns_job_t *job)
     struct stat st;
     int fd;
 
-    /* Until we hold the lock, it may be taken for unused and removed. */
+    /* Until we hold the lock, another rank may remove the file as unused. */
     while ((fd = xns_roster_open(path, O_CREAT)) >= 0) {
         if ((flock(fd, LOCK_SH) < 0) || (xns_fstat(fd, &st) < 0) ||
             (st.st_nlink > 0)) {
@@ -219,13 +222,14 @@ int xns_roster_join(const xns_job_t *job, const xns_roster_entry_t *entry)
     xns_roster_wait(job, &tally);
     free(tally.seen);
 
-    /* All have it open, and in a pod nothing outlives a rank to remove it. */
+    /* Every rank has it open by now. Remove it here, since in a pod no process
+     * outlives the ranks to do so. */
     if (tally.joined == job->local_size) {
         unlink(path);
         return (int)tally.node.facts;
     }
 
-    /* Of one command line, a rank that is late is like the others. */
+    /* With one command line, assume that a late rank has the plugin too. */
     if ((tally.enrolled < job->local_size) || (job->programs > 1)) {
         tally.node.facts |= XNS_FACT_NO_PLUGIN;
     }

@@ -25,7 +25,7 @@ typedef enum {
     XNS_FACT_NO_XNS    = 1u << 0, /* xns cannot start */
     XNS_FACT_NO_ATTACH = 1u << 1, /* Cross-memory attach to a peer fails */
     XNS_FACT_NO_SHM    = 1u << 2, /* /dev/shm is not the same as a peer's */
-    XNS_FACT_NO_PATH   = 1u << 3, /* Nor is the path of the shared directory */
+    XNS_FACT_NO_PATH   = 1u << 3, /* The shared directory's path differs */
     XNS_FACT_NO_PLUGIN = 1u << 4, /* A rank runs without the plugin */
     XNS_FACT_UNKNOWN   = 1u << 5  /* A rank has not given its facts */
 } xns_fact_t;
@@ -55,7 +55,7 @@ void xns_roster_remove_unused(const char *path);
  */
 int xns_roster_join(const xns_job_t *job, const xns_roster_entry_t *entry);
 
-/** Whether no rank of the joined roster has made this call before. */
+/** True only for the first rank of the joined roster to call this. */
 bool xns_roster_claim_notice(const xns_job_t *job);
 
 #endif

@@ -13,8 +13,11 @@
 /* ASan otherwise refuses to start behind a preloaded library. */
 #define XNS_ASAN_OPTION "verify_asan_link_order=0"
 
-/* MPICH may be started without the plugin's knowledge, as through dlsym(). So
- * xns-init turns this off, and says that it was not the user. */
+/*
+ * MPICH may be started without the plugin's knowledge, as through dlsym(). So
+ * xns-init turns its cross-memory attach off, and sets the second variable to
+ * show that the user did not.
+ */
 #define XNS_MPICH_CMA_ENV "MPIR_CVAR_CH4_CMA_ENABLE"
 #define XNS_SET_CMA_ENV   "XNS_RUN_SET_CMA"
 

@@ -42,7 +42,7 @@ static void xns_startup_read_version(const void *library,
     }
 }
 
-/* These come before any reason that the MPI gives for not using UCX. */
+/* These reasons take precedence over the MPI's own for not using UCX. */
 static void xns_startup_explain_facts(xns_rank_t *rank)
 {
     if (rank->facts.bits & XNS_FACT_NO_XNS) {
@@ -73,7 +73,8 @@ static void xns_startup_prepare_once(const void *library, bool is_open_mpi)
     xns_facts_gather(&rank->job, &rank->facts);
     xns_startup_explain_facts(rank);
 
-    /* Only if all ranks end: Hydra waits for one that has not called it yet. */
+    /* Fail this early only if every rank will: Hydra keeps waiting for a rank
+     * that has not called MPI yet. */
     if (rank->switches.required && rank->job.one_node &&
         ((rank->facts.bits & XNS_FACTS_OF_ABSENCE) == XNS_FACT_NO_XNS)) {
         xns_rank_report(rank);
@@ -109,7 +110,7 @@ void xns_startup_prepare_open_mpi(const void *caller)
     }
 }
 
-/* A rank without the plugin cannot fail by itself. */
+/* A rank without the plugin cannot report that, so count the interfaces. */
 static bool xns_startup_all_ranks_run_xns(const xns_job_t *job)
 {
     const struct timespec interval = {.tv_nsec = XNS_COUNT_RETRY_NS};

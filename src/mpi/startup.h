@@ -10,16 +10,15 @@
 
 /** What a call starts. */
 typedef enum {
-    XNS_STARTUP_TOOLS,   /* Only reads the settings */
-    XNS_STARTUP_SESSION, /* In this rank */
-    XNS_STARTUP_WORLD    /* In all ranks */
+    XNS_STARTUP_TOOLS,   /* MPI_T, which only reads the settings */
+    XNS_STARTUP_SESSION, /* MPI, in this rank alone */
+    XNS_STARTUP_WORLD    /* MPI, in all ranks together */
 } xns_startup_t;
 
 /** Before any MPI's first call. @a library is an address in it. */
 void xns_startup_prepare(const void *library);
 
-/** The same for Open MPI, which @a caller may be, once it has read its files.
- */
+/** The same, once Open MPI has read its files. Ignores other callers. */
 void xns_startup_prepare_open_mpi(const void *caller);
 
 /** The call has succeeded: see what MPI has chosen. */

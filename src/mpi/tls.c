@@ -17,7 +17,7 @@
 #define XNS_TLS_SEGMENTS "posix,sysv" /* These take memory for each worker */
 #define XNS_TLS_COPIERS  "cma,knem,xpmem"
 
-/* UCX takes names to the letter, and all are in lower case. */
+/* UCX matches names exactly, and all of its names are in lower case. */
 static void xns_tls_clean(const char *list, char *clean)
 {
     for (; *list != '\0'; ++list) {
@@ -71,13 +71,13 @@ bool xns_tls_edit(const char *list, bool replace_stock, char *result)
         }
     }
 
-    /* To exclude one stock transport is not to exclude shared memory. */
+    /* Excluding one stock transport does not exclude all shared memory. */
     if (!named && (negated ? has_alias : has_stock)) {
         xns_tls_append(result, "xns");
         named = true;
     }
 
-    /* A spawned rank has no plugin, and would be left with no way to us. */
+    /* Keep sysv: a spawned rank has no plugin, and no other way to us. */
     if (!negated && replace_stock && has_sysv && !has_network) {
         xns_tls_append(result, "sysv");
     }

@@ -12,10 +12,9 @@
 #define XNS_TLS_GROWTH 16
 
 /**
- * Have xns go where the list's stock shared memory goes, without regard to case
- * and spaces. If xns is then allowed and @a replace_stock, leave out posix and
- * sysv, but for the last way to a peer that has no plugin. Returns whether it
- * is allowed.
+ * Allow xns if the list allows stock shared memory, ignoring case and spaces.
+ * If xns is then allowed and @a replace_stock, drop posix and sysv, unless that
+ * leaves no way to a peer without the plugin. Returns whether xns is allowed.
  */
 bool xns_tls_edit(const char *list, bool replace_stock, char *result);
 

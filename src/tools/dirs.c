@@ -39,7 +39,7 @@ static int xns_dirs_visit_default(xns_dirs_visit_t visit, void *arg)
 
     glob(XNS_DIR_DEFAULT "/ucx-xns.*", 0, NULL, &jobs);
     for (size_t i = 0; i < jobs.gl_pathc; ++i) {
-        /* Other users' jobs are none of our business. */
+        /* Skip other users' jobs. */
         if (!g_file_test(jobs.gl_pathv[i], G_FILE_TEST_IS_SYMLINK) &&
             (access(jobs.gl_pathv[i], R_OK | X_OK) == 0)) {
             status |= xns_dirs_visit_one(jobs.gl_pathv[i], visit, arg);

@@ -9,8 +9,7 @@
 #include <error.h>
 #include <string.h>
 
-/* An object that is longer than this on one line gets a line for
- * each member. */
+/* An object wider than this is printed with a line for each member. */
 #define XNS_INFO_WIDTH 58
 
 static void xns_info_add_rows(struct libscols_table *table, const char *indent,

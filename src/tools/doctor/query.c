@@ -97,7 +97,7 @@ static int xns_query_node(const xns_proc_t *proc, const char *path)
     return ret;
 }
 
-/* The string need not follow a NUL, but no word or number runs into it. */
+/* The version ends in a NUL, and must not be the tail of a longer number. */
 const char *xns_find_release(const char *data, size_t length)
 {
     const char *end = data + length;
@@ -123,7 +123,7 @@ const char *xns_find_release(const char *data, size_t length)
     return NULL;
 }
 
-/* A library from someone's container is not for us to load and ask. */
+/* Search the file: loading it would run code from someone's container. */
 static int xns_query_release(const xns_proc_t *proc, const char *path,
                              FILE *reply)
 {

@@ -61,7 +61,7 @@ GString *xns_target_ask(xns_target_t *target, xns_query_t query,
 
     ret = xns_target_query(target, query, argument, reply);
     if ((ret == EACCES) || (ret == EPERM)) {
-        /* The right to its environment is also that to its root. */
+        /* One permission covers both /proc/PID/environ and /proc/PID/root. */
         bool no_files = (target->environment == NULL) && strchr(argument, '/');
 
         xns_target_mark_unread(target, no_files ? "files" : argument);

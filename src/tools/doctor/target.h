@@ -27,8 +27,8 @@ xns_target_t *xns_target_of_probe(const char *name, xns_remote_t *probe);
 void xns_target_free(xns_target_t *target);
 
 /**
- * The reply to a query, or NULL and errno. If it is denied, the argument joins
- * the unread; so a query that takes none is given a word for itself.
+ * The reply to a query, or NULL and errno. If it is denied, the argument is
+ * added to the unread list; so pass a label to a query that takes none.
  */
 GString *xns_target_ask(xns_target_t *target, xns_query_t query,
                         const char *format, ...) G_GNUC_PRINTF(3, 4);

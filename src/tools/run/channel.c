@@ -90,7 +90,8 @@ bool xns_channel_receive(int channel, xns_message_t *message)
                             .msg_controllen = sizeof(control)};
     ssize_t length;
 
-    /* A peer that left messages unread causes one reset, ahead of its own. */
+    /* If the peer closed with messages unread, ECONNRESET comes once, ahead of
+     * the messages that it had sent. */
     do {
         length = recvmsg(channel, &header, MSG_CMSG_CLOEXEC);
     } while ((length < 0) && (errno == ECONNRESET));

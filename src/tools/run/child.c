@@ -51,7 +51,7 @@ void xns_child_start(xns_child_t *child, char **argv)
         xns_fail(errno, "cannot start '%s'", argv[0]);
     }
 
-    /* On both sides, since either may run first. */
+    /* In both parent and child, since either may run first. */
     if (own_group) {
         setpgid(child->pid, 0);
     }
@@ -75,7 +75,7 @@ int xns_child_next_signal(xns_child_t *child)
     }
 
     if (info.ssi_signo != SIGCHLD) {
-        /* What a terminal sends, our whole group has had. */
+        /* A terminal signals our whole group, the child included. */
         return ((info.ssi_code == SI_KERNEL) && (child->target > 0))
                        ? 0
                        : (int)info.ssi_signo;

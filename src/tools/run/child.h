@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Running a command and standing in for it. Needs libc alone. */
+/* Running a command as a child, and passing signals on. Needs libc alone. */
 
 #ifndef XNS_CHILD_H_
 #define XNS_CHILD_H_

@@ -56,7 +56,7 @@ static void xns_cleanup_run(const xns_cleanup_t *cleanup, int rank_fd,
         g_usleep(XNS_CLEANUP_RETRY_MS * 1000);
     }
 
-    /* Not only ours: a batch system may have killed an earlier cleanup. */
+    /* Other jobs' too: a batch system may have killed their cleanup. */
     xns_jobdir_remove_unused();
 }
 
@@ -77,8 +77,8 @@ xns_exit_pipes_t xns_cleanup_start(const xns_cleanup_t *cleanup,
                  "cannot watch for the rank's end, which needs Linux 5.3");
     }
 
-    /* Out of the rank's process group, which gets killed as a whole, and not
-     * its child, which it might wait for. */
+    /* Fork twice: the rank's process group gets killed as a whole, and the rank
+     * might wait for a child of its own. */
     pid = fork();
     if (pid == 0) {
         setsid();

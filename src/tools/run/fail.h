@@ -13,8 +13,7 @@ enum {
     XNS_RUN_EXIT_NOT_FOUND  = 127
 };
 
-/** Print a message, with the text of an errno value unless it is 0,
- * and exit. */
+/** Print a message, with the text of @a _errno unless it is 0, and exit. */
 #define xns_fail(_errno, ...) \
     (error(0, _errno, __VA_ARGS__), exit(XNS_RUN_EXIT_FAILED))
 

@@ -94,8 +94,7 @@ static void xns_init_handshake(int channel)
         } else if (message.type == XNS_MESSAGE_CPU) {
             CPU_SET(message.value, &cpus);
         } else if (message.type == XNS_MESSAGE_START) {
-            /* The container's cpuset wins: if it has none of them,
-             * this fails. */
+            /* This fails, harmlessly, if our cpuset has none of the CPUs. */
             sched_setaffinity(0, sizeof(cpus), &cpus);
             if (message.value != xns_ns_inode(0, XNS_NS_NET)) {
                 xns_init_relay_pmix(channel);
@@ -140,8 +139,8 @@ static int xns_init_do_nothing(void *arg)
 
 /*
  * MPIs and programs tell a node's ranks apart by pid, as in the names of their
- * files in /dev/shm. Choosing a pid takes a capability, so use them up until
- * this rank's range begins. In a shared namespace that is at once.
+ * files in /dev/shm. Choosing a pid takes a capability, so use pids up until
+ * this rank's range begins. A shared PID namespace is past that already.
  */
 static void xns_init_skip_pids(void)
 {
@@ -156,8 +155,7 @@ static void xns_init_skip_pids(void)
     first = XNS_FIRST_PID +
             ((rank % (XNS_PID_LIMIT / XNS_PIDS_PER_RANK)) * XNS_PIDS_PER_RANK);
     do {
-        /* A thread takes a pid too, and is cheaper. Each ends before
-         * the next. */
+        /* Threads use up pids cheaply. CLONE_VFORK lets them share a stack. */
         pid = clone(xns_init_do_nothing, stack + sizeof(stack),
                     CLONE_THREAD | CLONE_SIGHAND | CLONE_VM | CLONE_FS |
                             CLONE_FILES | CLONE_VFORK,

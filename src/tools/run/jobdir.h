@@ -28,8 +28,7 @@ void xns_jobdir_prepare_shared(const char *path);
 /** Remove each of the user's job directories that no rank holds or uses. */
 void xns_jobdir_remove_unused(void);
 
-/** Remove one. True if it stays only for ranks that outlived all its holders.
- */
+/** Remove one. True if it stays only for live ranks that hold no lock. */
 bool xns_jobdir_try_remove(const char *path);
 
 /** Remove what dead ranks have left in a shared directory. */

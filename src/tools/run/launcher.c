@@ -104,7 +104,7 @@ const char *xns_launcher_step(void)
     return (value != NULL) ? value : "";
 }
 
-/* A parent that is root's, as Slurm's is, shows nothing. */
+/* The namespaces of a parent that runs as root, as Slurm's, are unreadable. */
 bool xns_launcher_is_outside(void)
 {
     uint64_t parents = xns_ns_inode(getppid(), XNS_NS_MOUNT);
@@ -144,7 +144,7 @@ int xns_launcher_node_rank(void)
     const xns_job_t job = xns_job_from_env();
     int rank = xns_parse_index(getenv("OMPI_COMM_WORLD_NODE_RANK"), UINT16_MAX);
 
-    /* Unlike the local rank, that one also counts the ranks of spawned jobs. */
+    /* Unlike the local rank, the node rank also counts spawned jobs. */
     if ((rank >= 0) || !job.launched) {
         return rank;
     }

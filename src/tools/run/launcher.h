@@ -20,7 +20,7 @@ bool xns_launcher_has_job(void);
 /** Text that tells apart the launches within that job, or "". */
 const char *xns_launcher_step(void);
 
-/** Whether we are seen to be in a container already, and the launcher not. */
+/** Whether we are known to be in a container that the launcher is not in. */
 bool xns_launcher_is_outside(void);
 
 /** Whether the rank reaches its launcher over TCP, and cannot be relayed. */

@@ -87,13 +87,13 @@ static void xns_plan_launcher(xns_plan_t *plan, const xns_runtime_t *runtime)
     const char *dir     = xns_launcher_dir();
     const char *top_dir = xns_launcher_top_dir();
 
-    /* The runtime would make it, as root, to mount the server's within it. */
+    /* The runtime would create it as root, to mount the server's below it. */
     if ((top_dir != NULL) && runtime->creates_as_root) {
         xns_plan_mount(plan, xns_plan_add_dir(plan, "session"), top_dir,
                        XNS_BIND_WRITABLE);
     }
 
-    /* No image has a mount point in Slurm's spool, and its ranks can manage. */
+    /* No image has a mount point in Slurm's spool; its ranks need none. */
     if ((dir != NULL) && !(runtime->fixed_root && xns_launcher_is_slurm())) {
         g_free(xns_plan_mount_dir(plan, runtime, dir));
     }
@@ -203,8 +203,7 @@ void xns_plan_make(xns_plan_t *plan, const xns_plan_options_t *options,
 
     xns_plan_set(plan, XNS_DIR_ENV, inner_shared_dir);
 
-    /* Inside a container, only a named directory is sure to be the peers' too.
-     */
+    /* Inside a container, only a named directory is sure to be shared. */
     if ((plan->job.local_size > 1) &&
         (!g_str_equal(plan->shared_dir, plan->job_dir) ||
          !xns_launcher_is_outside())) {

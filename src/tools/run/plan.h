@@ -22,7 +22,7 @@ typedef struct {
     xns_bind_mode_t mode;
 } xns_mount_t;
 
-/** Paths are the host's, but for targets and the values of variables. */
+/** Paths are the host's, except mount targets and the values of variables. */
 typedef struct {
     xns_job_t job;
     char *job_dir;
@@ -43,8 +43,7 @@ typedef struct {
     xns_needs_t needs;
 } xns_plan_t;
 
-/** @a container is NULL for a plain command. A plan lasts as the process does.
- */
+/** @a container is NULL for a plain command. A plan is never freed. */
 void xns_plan_make(xns_plan_t *plan, const xns_plan_options_t *options,
                    const xns_container_t *container);
 

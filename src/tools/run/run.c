@@ -118,7 +118,7 @@ static void xns_run_create(const xns_plan_t *plan, xns_cleanup_t *cleanup)
         }
     }
 
-    /* As any /dev/shm. The job's directory keeps the host's users out. */
+    /* Mode 1777, as any /dev/shm. The job's directory keeps others out. */
     if (plan->shm != NULL) {
         fchmodat(AT_FDCWD, plan->shm, shm_mode, AT_SYMLINK_NOFOLLOW);
     }
@@ -130,7 +130,7 @@ static void xns_run_create(const xns_plan_t *plan, xns_cleanup_t *cleanup)
         }
     }
 
-    /* Without it, each rank goes by what it sees itself. */
+    /* If enrolling fails, each rank goes by what it sees itself. */
     if (plan->roster != NULL) {
         cleanup->roster_fd = xns_roster_enrol(plan->roster, &plan->job);
     }

@@ -69,7 +69,8 @@ static unsigned xns_container_note(xns_container_t *container, char *name,
     return (attached != NULL) ? 0 : count;
 }
 
-/* Reads --name, --name=value, -abc, -abVALUE or -ab=VALUE. Returns likewise. */
+/* Reads --name, --name=value, -abc, -abVALUE or -ab=VALUE. Returns how many of
+ * the next words are values. */
 static unsigned xns_container_parse_option(xns_container_t *container,
                                            const char *word, const char *next)
 {

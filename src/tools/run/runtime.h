@@ -61,15 +61,13 @@ typedef struct {
 
     const char *separators; /* Characters that a mounted path cannot contain */
 
-    /* Whether the image is usually read-only, so that mount points must exist
-     */
+    /* Whether the image is usually read-only, so mount points must exist */
     bool fixed_root;
 
     /* Whether the parents that it makes for a mount point belong to root */
     bool creates_as_root;
 
-    /* For a runtime that cannot mount below /dev/shm: a prefix for such paths
-     */
+    /* A prefix for paths below /dev/shm, if it cannot mount there */
     const char *shm_prefix;
 
     /* Whether the user's options say what /dev/shm is to be */
@@ -89,7 +87,7 @@ typedef struct {
      * is enough to mount the program and put it first in the command. */
     bool (*add_init)(xns_container_t *container, const char *program);
 
-    /* Have the command run as given, not through the image's own. Optional. */
+    /* Run the command as given, bypassing the entry point. Optional. */
     void (*skip_entrypoint)(xns_container_t *container);
 } xns_runtime_t;
 

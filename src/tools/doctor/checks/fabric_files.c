@@ -113,8 +113,7 @@ static GPtrArray *xns_driver_lines(xns_target_t *target)
     return xns_config_lines(all->str, all->len);
 }
 
-/* Releases of rdma-core differ in their drivers, which matters only if a device
- * goes missing. */
+/* rdma-core's drivers vary by release, so report only if a device is lost. */
 static void xns_check_drivers(xns_diagnosis_t *diag, int side,
                               guint host_devices)
 {
@@ -137,7 +136,7 @@ void xns_check_fabric_files(xns_diagnosis_t *diag)
     g_autoptr(GPtrArray) devices = xns_rdma_devices(diag->host);
 
     for (int side = 0; side < XNS_SIDES; ++side) {
-        /* Otherwise its files are not ours to read. */
+        /* If we may not read its mount namespace, we may not read its files. */
         if (diag->sides[side]->identity->ns[XNS_NS_MOUNT] != 0) {
             xns_check_dat_conf(diag, side, devices->len > 0);
             xns_check_drivers(diag, side, devices->len);

@@ -41,7 +41,7 @@ static void xns_check_yama(xns_diagnosis_t *diag, int side,
     xns_verdict_t verdict =
             xns_diagnosis_verdict(diag, side, XNS_MECHANISM_CMA);
 
-    /* At 1 it is for the target to allow, and UCX does. */
+    /* At ptrace_scope 1 a process can allow its tracers, and UCX does. */
     if ((verdict.rule == XNS_RULE_YAMA) && (verdict.answer == XNS_NO)) {
         uint64_t scope = diag->sides[side]->identity->yama;
 

@@ -110,7 +110,7 @@ static void xns_check_gate(xns_target_t *target, xns_gates_t *gates,
         value = xns_target_mca_setting(target, name);
     }
 
-    /* The preloaded plugin opens a gate that nobody has set. */
+    /* The preloaded plugin sets the parameter if nobody else has. */
     if ((value == NULL) ? !xns_plugin_is_preloaded(target)
                         : (!g_str_equal(value, "any") &&
                            !xns_list_allows(value, "xns"))) {
@@ -165,7 +165,7 @@ static void xns_check_open_mpi(xns_diagnosis_t *diag, int side)
     g_autoptr(GString) details = g_string_new(NULL);
     xns_finding_t *finding;
 
-    /* btl uct reaches xns past all the gates. */
+    /* btl uct reaches xns whatever those parameters say. */
     if ((btl_domains == NULL) || !xns_list_allows(btl_domains, "xns")) {
         xns_check_gates(diag->sides[side], &(xns_gates_t){details, cures});
     }

@@ -97,8 +97,8 @@ static void xns_probe_reply_from_child(xns_query_t query, const char *argument,
     }
 }
 
-/* Pid 1 ignores signals that it does not handle. End of file lets us
- * tidy up. */
+/* Pid 1 ignores signals that it does not handle. Closing standard input ends
+ * the main loop, which then cleans up. */
 static void xns_probe_stop(int number)
 {
     close(STDIN_FILENO);

@@ -6,8 +6,8 @@
 
 #include <stdlib.h>
 
-/* With --contain, a source in /dev is taken for a device that keeps its name.
- */
+/* With --contain, a source in /dev is taken for a device and keeps its path.
+ * The prefix hides that the source is there. */
 static void xns_apptainer_bind(xns_container_t *container, const char *source,
                                const char *target, xns_bind_mode_t mode)
 {
@@ -76,7 +76,7 @@ static void xns_apptainer_add_defaults(xns_container_t *container,
 {
     const char *app = xns_container_option(container, "--app");
 
-    /* Or a shell would evaluate the variables and the arguments. */
+    /* Otherwise a shell evaluates the variables and the arguments. */
     xns_container_add(container, "--no-eval");
 
     /* Name the image's script, so that xns-init can stand in front of it. */

@@ -29,8 +29,8 @@ static bool xns_charliecloud_names_shm(const xns_container_t *container)
                                  "(^|:)" XNS_SHM "(/[^:]*)?$");
 }
 
-/* A narrower pattern is the user's choice against those very variables. ch-run
- * takes one pair of single quotes off a value. */
+/* Only --unset-env=* is undone: a narrower pattern means that the user wants
+ * those very variables gone. ch-run strips one pair of single quotes. */
 static void xns_charliecloud_forward(xns_container_t *container,
                                      const char *name, const char *value)
 {

@@ -21,7 +21,7 @@ void xns_engine_bind(xns_container_t *container, const char *source,
 void xns_engine_forward(xns_container_t *container, const char *name,
                         const char *value);
 
-/** Have it read our standard input, and go at its end. False if detached. */
+/** Add --interactive and --rm. False if the user has given --detach. */
 bool xns_engine_attach(xns_container_t *container);
 
 void xns_engine_add_defaults(xns_container_t *container,
