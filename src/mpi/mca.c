@@ -6,6 +6,7 @@
 #include "mca.h"
 
 #include "settings.h"
+#include "ucs/sys/path.h"
 #include "uct/host/loader.h"
 
 #include <libgen.h>
@@ -179,16 +180,9 @@ void xns_mca_reread(const char *variable)
 bool xns_mca_component_loads(const char *component)
 {
     const char *dirs = xns_mca_string("mca_base_component_path");
-    char path[PATH_MAX];
-    int length;
+    char name[NAME_MAX], path[PATH_MAX];
 
-    for (; *dirs != '\0'; dirs += length + (dirs[length] == ':')) {
-        length = (int)strcspn(dirs, ":");
-        snprintf(path, sizeof(path), "%.*s/mca_%s.so", length, dirs, component);
-        if (access(path, F_OK) == 0) {
-            return uct_host_library_is_complete(path);
-        }
-    }
-
-    return true;
+    snprintf(name, sizeof(name), "mca_%s.so", component);
+    return !xns_path_find(dirs, "/", name, F_OK, path) ||
+           uct_host_library_is_complete(path);
 }

@@ -74,11 +74,10 @@ void xns_rank_report(xns_rank_t *rank)
                            rank->job.one_node || (rank->job.rank <= 0);
 
     if (rank->switches.required) {
-        xns_rank_fail(rank, "UCX_XNS_REQUIRED is on, but %s",
-                      rank->reason.text);
+        xns_rank_fail(rank, XNS_REQUIRED_FORMAT, rank->reason.text);
     } else if ((rank->scope != XNS_BY_CHOICE) && is_ours_to_tell &&
                xns_notice_is_due()) {
-        fprintf(stderr, "xns: running without xns: %s\n", rank->reason.text);
+        fprintf(stderr, XNS_NOTICE_FORMAT, rank->reason.text);
     }
 }
 

@@ -9,6 +9,7 @@
 #include "mpi/job.h"
 #include "mpi/settings.h"
 #include "ucs/sys/list.h"
+#include "ucs/sys/notice.h"
 #include "ucs/sys/switches.h"
 
 #include <errno.h>
@@ -52,11 +53,11 @@ static void xns_environment_do_without(const xns_switches_t *switches,
     const xns_job_t job = xns_job_from_env();
 
     if (switches->required) {
-        xns_fail(0, "UCX_XNS_REQUIRED is on, but %s", reason);
+        xns_fail(0, XNS_REQUIRED_FORMAT, reason);
     }
 
     if ((job.rank <= 0) && (job.local_size != 1)) {
-        fprintf(stderr, "xns: running without xns: %s\n", reason);
+        fprintf(stderr, XNS_NOTICE_FORMAT, reason);
     }
 
     xns_mpi_settings_apply(XNS_MPI_OPEN_MPI_4 | XNS_MPI_OPEN_MPI_5 |

@@ -4,6 +4,8 @@
 
 #include "loader.h"
 
+#include "ucs/sys/path.h"
+
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -33,23 +35,15 @@ typedef enum {
 static void xns_loader_find(const char *command, char path[PATH_MAX])
 {
     const char *dirs = getenv("PATH");
-    int length;
 
     if (dirs == NULL) {
         dirs = "/bin:/usr/bin";
     }
 
-    for (; (strchr(command, '/') == NULL) && (*dirs != '\0');
-         dirs += length + (dirs[length] == ':')) {
-        length = (int)strcspn(dirs, ":");
-        snprintf(path, PATH_MAX, "%.*s%s%s", length, dirs, length ? "/" : "",
-                 command);
-        if (access(path, X_OK) == 0) {
-            return;
-        }
+    if ((strchr(command, '/') != NULL) ||
+        !xns_path_find(dirs, ".", command, X_OK, path)) {
+        snprintf(path, PATH_MAX, "%s", command);
     }
-
-    snprintf(path, PATH_MAX, "%s", command);
 }
 
 static xns_program_kind_t xns_loader_read_elf(int fd, const Elf64_Ehdr *header,

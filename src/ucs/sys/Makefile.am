@@ -15,6 +15,7 @@ libxns_core_la_SOURCES = \
 	src/ucs/sys/list.h \
 	src/ucs/sys/notice.c \
 	src/ucs/sys/notice.h \
+	src/ucs/sys/path.h \
 	src/ucs/sys/random.c \
 	src/ucs/sys/random.h \
 	src/ucs/sys/switches.c \

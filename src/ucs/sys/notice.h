@@ -7,6 +7,10 @@
 
 #include <stdbool.h>
 
+/* Formats that take the reason: for the notice, and for the error instead */
+#define XNS_NOTICE_FORMAT   "xns: running without xns: %s\n"
+#define XNS_REQUIRED_FORMAT "UCX_XNS_REQUIRED is on, but %s"
+
 /** Whether the caller is the one to say it. */
 bool xns_notice_is_due(void);
 
