@@ -6,4 +6,4 @@ include test/mpi/Makefile.am
 include test/libxns/Makefile.am
 include test/doctor/Makefile.am
 include test/run/Makefile.am
-EXTRA_DIST += pyproject.toml test/commands.py test/conftest.py test/fuzzing.py test/paths.py
+EXTRA_DIST += pyproject.toml test/commands.py test/conftest.py test/fuzzing.py
