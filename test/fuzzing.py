@@ -27,14 +27,16 @@ def build(target, sources, directory):
 
 
 def run(target, sources, directory, seeds=()):
-    """Fuzz the C file `target`, starting from `seeds`."""
+    """Fuzz the C file `target`, from `seeds` and from corpus/NAME beside it."""
+    corpus = target.parent / "corpus" / target.stem
     found = directory / "found"
     found.mkdir()
     for number, seed in enumerate(seeds):
         (found / str(number)).write_bytes(seed)
 
+    # libFuzzer writes only to the first directory.
     program = build(target, sources, directory)
-    command = [program, f"-max_total_time={SECONDS}", "-timeout=20", found]
+    command = [program, f"-max_total_time={SECONDS}", "-timeout=20", found, corpus]
     result = subprocess.run(
         command, cwd=directory, capture_output=True, errors="replace"
     )

@@ -8,4 +8,5 @@ test_doctor_libsources_la_SOURCES  = \
 	test/doctor/fuzz/text.c \
 	test/doctor/legacy_verbs.c
 
-EXTRA_DIST += test/guest.py $(wildcard $(srcdir)/test/doctor/*.py)
+EXTRA_DIST += test/doctor/fuzz/corpus test/guest.py \
+              $(wildcard $(srcdir)/test/doctor/*.py)

@@ -9,4 +9,4 @@ test_libxns_libsources_la_SOURCES  = \
 	test/libxns/fuzz/identity.c \
 	test/libxns/fuzz/proc.c
 
-EXTRA_DIST += $(wildcard $(srcdir)/test/libxns/*.py)
+EXTRA_DIST += test/libxns/fuzz/corpus $(wildcard $(srcdir)/test/libxns/*.py)

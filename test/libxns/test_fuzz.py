@@ -19,6 +19,6 @@ PROC_FILES = "self/status self/stat self/uid_map sys/kernel/random/boot_id"
 @pytest.mark.extra
 @pytest.mark.parametrize("target", SOURCES)
 def test_fuzz(target, tmp_path):
-    seeds = [Identity.take(0).pack(), bytes([1] * 512)]
+    seeds = [Identity.take(0).pack()]
     seeds += [pathlib.Path("/proc", name).read_bytes() for name in PROC_FILES.split()]
     fuzzing.run(DIR / f"{target}.c", SOURCES[target], tmp_path, seeds)
