@@ -9,5 +9,5 @@ test_plugin_components_CFLAGS   = $(AM_CFLAGS) -fno-pie
 test_plugin_components_LDFLAGS  = -no-pie -Wl,--as-needed
 test_plugin_components_LDADD    = $(UCX_LIBS) -luct
 
-EXTRA_DIST += test/model/link.pml test/plugin/tsan.supp \
+EXTRA_DIST += test/model/link.pml test/model/memory.pml test/plugin/tsan.supp \
               $(wildcard $(srcdir)/test/plugin/*.py)
