@@ -7,7 +7,7 @@
 #include "options.h"
 #include "output.h"
 
-#include "ucs/shm/file.h"
+#include "ucs/shm/socket.h"
 #include "uct/sm/mm/wire/wire.h"
 
 #include <fcntl.h>
@@ -86,6 +86,22 @@ static void xns_ls_segment(const xns_dir_t *dir, const xns_dir_entry_t *entry,
     }
 }
 
+/* The file of an arena is empty, and its owner has the memory. */
+static int64_t xns_ls_bytes(const xns_dir_t *dir, const xns_dir_entry_t *entry,
+                            struct stat st)
+{
+    int arena = (entry->kind == XNS_FILE_MEMORY)
+                        ? xns_socket_fetch(dir, entry->id, NULL)
+                        : -1;
+
+    if (arena >= 0) {
+        fstat(arena, &st);
+        close(arena);
+    }
+
+    return st.st_blocks * 512;
+}
+
 static void xns_ls_file(const xns_dir_t *dir, const xns_dir_entry_t *entry,
                         void *files)
 {
@@ -103,7 +119,8 @@ static void xns_ls_file(const xns_dir_t *dir, const xns_dir_entry_t *entry,
     xns_json_set(file, "kind",
                  xns_json_text(is_segment ? "segment" : "memory"));
     xns_json_set(file, "state", xns_ls_state(entry->alive));
-    xns_json_set(file, "bytes", json_object_new_int64(st.st_blocks * 512));
+    xns_json_set(file, "bytes",
+                 json_object_new_int64(xns_ls_bytes(dir, entry, st)));
     xns_json_set(file, "uid", json_object_new_int64(st.st_uid));
     xns_json_set(file, "pid", NULL);
     xns_json_set(file, "directory", xns_json_text(dir->path));
@@ -125,8 +142,7 @@ static void xns_ls_add_rows(struct libscols_table *table, json_object *file)
             json_object_get_int64(json_object_object_get(file, "bytes")),
             G_FORMAT_SIZE_IEC_UNITS);
 
-    /* GLib puts a no-break space before the unit, which not every
-     * locale has. */
+    /* Not every locale has the no-break space that GLib puts in. */
     g_autofree char *ascii = g_str_to_ascii(size, "C");
 
     xns_table_add(table, xns_json_get(file, "id"), xns_json_get(file, "kind"),

@@ -225,7 +225,11 @@ static void fuzz_requests(Input &input)
         request.key ^= key.packed.key;
         request.address += key.address;
         if (request.stage == UCT_XNS_STAGE_MAPPED) {
-            request.mapped.memory_id ^= mappable.key().packed.memory_id;
+            const uct_xns_place_t right = mappable.key().packed.place;
+
+            request.mapped.place.id ^= right.id;
+            request.mapped.place.offset += right.offset;
+            request.mapped.place.span_count ^= right.span_count;
         }
 
         request.stamp = 0;

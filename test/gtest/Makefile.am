@@ -33,6 +33,7 @@ xns_gtest_SOURCES  = \
 	test/gtest/common/test.h \
 	test/gtest/common/worker.cc \
 	test/gtest/common/worker.h \
+	test/gtest/test_arena.cc \
 	test/gtest/test_campaign.cc \
 	test/gtest/test_directory.cc \
 	test/gtest/test_events.cc \

@@ -142,7 +142,7 @@ protected:
         sweep();
         chores_until([&] {
             return (Usage::now().descriptors == fresh.descriptors) &&
-                   (count_mappings(".mem") == 2) &&
+                   (count_arena_mappings() == 0) &&
                    (Segment(survivor.node.address).links_in_use() == 1);
         });
         return Usage::now();

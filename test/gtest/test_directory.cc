@@ -26,8 +26,9 @@ TEST_F(Files, ArePrivateReservedAndNamedAtRandom)
         Node node;
         Region memory(node, 1, Region::ALLOCATED);
 
+        memory.key();
         low_halves.insert(uint32_t(node.address.iface.id));
-        ASSERT_EQ(3, files_in().size());
+        ASSERT_EQ(4, files_in().size());
         for (const std::string &path : files_in()) {
             MUST_SYS(stat(path.c_str(), &st));
             EXPECT_EQ(0600, st.st_mode & 07777) << path;
@@ -50,6 +51,7 @@ TEST_F(Files, OfAKilledJobGoWithTheNextButNotThoseOfAStoppedOne)
                Node node;
                Region memory(node, 1, Region::ALLOCATED);
 
+               memory.key();
                parent.send();
                Process::hang();
            }).receive();
@@ -57,11 +59,11 @@ TEST_F(Files, OfAKilledJobGoWithTheNextButNotThoseOfAStoppedOne)
     }
 
     sweep();
-    EXPECT_EQ(4 * 3, files_in().size());
+    EXPECT_EQ(4 * 4, files_in().size());
     for (Process &rank : job) {
         rank.kill();
     }
-    EXPECT_EQ(4 * 3, files_in().size());
+    EXPECT_EQ(4 * 4, files_in().size());
     sweep();
 }
 
@@ -134,7 +136,7 @@ TEST_F(Files, OfOthersUnderOurNamesAreNeitherUsedNorRemoved)
             EXPECT_FALSE(node.reaches(address));
         }
         take_complaints();
-        key.packed.memory_id = forged[2].iface.id;
+        key.packed.place.id = forged[2].iface.id;
         EXPECT_EQ(nullptr, Remote(nullptr, key).pointer());
     });
 

@@ -247,13 +247,19 @@ TEST_F(Threads, DeregistrationWaitsForTheResponder)
 
 TEST_F(Lifecycle, ForkWhileAThreadAllocates)
 {
+    Region lasting(*receiver, 4 * KB, Region::ALLOCATED);
+    const Key key = lasting.key();
+
     in_threads(2, [&](unsigned index) {
         for (unsigned round = 0; round < ((index == 0) ? 1000 : 30); ++round) {
-            /* Only the plugin's locks are taken: UCX's own are not safe. */
+            /* Only the plugin's locks are taken: UCX's own are not safe. What a
+             * child allocates in its parent's domain is private. */
             auto use = [&] {
                 Region memory(*receiver, 4 * KB, Region::ALLOCATED);
 
-                EXPECT_NE(nullptr, Remote(nullptr, memory.key()).pointer());
+                EXPECT_EQ(index == 0,
+                          Remote(nullptr, memory.key()).pointer() != nullptr);
+                EXPECT_NE(nullptr, Remote(nullptr, key).pointer());
             };
 
             (index == 0) ? use() : in_child(use);

@@ -62,62 +62,6 @@ TEST_F(Memory, FixedAddressIsHonoured)
     EXPECT_OK(remote.round_trip(region.size, 1));
 }
 
-TEST_F(Memory, FreedPagesGoBackWhileAKeyIsHeld)
-{
-    const size_t before = shm_bytes();
-    std::optional<Region> region(std::in_place, *receiver, 8 * MB,
-                                 Region::ALLOCATED);
-    std::optional<Remote> remote(std::in_place, ep, region->key());
-
-    EXPECT_GE(shm_bytes(), before + (8 * MB));
-    region.reset();
-    EXPECT_LT(shm_bytes(), before + (64 * KB));
-    remote.reset();
-    EXPECT_EQ(0, count_mappings(".mem"));
-    EXPECT_EQ(before, shm_bytes());
-}
-
-TEST_F(Memory, CacheLetsGoOfWhatIsFreedAfterItsKey)
-{
-    for (int i = 0; i < 300; ++i) {
-        Region region(*receiver, 4 * KB, Region::ALLOCATED);
-
-        ASSERT_NE(nullptr, Remote(ep, region.key()).pointer());
-    }
-
-    EXPECT_LE(count_mappings(".mem"), 2);
-    chores_until([] { return !count_mappings(".mem"); });
-}
-
-TEST_F(Memory, ManyAllocationsAndRegistrationsAllWork)
-{
-    std::deque<Region> regions;
-
-    for (int i = 0; i < 300; ++i) {
-        regions.emplace_back(*receiver, 4 * KB, Region::ALLOCATED);
-    }
-    for (int i = 0; i < 2 * UCT_XNS_GRANTS; ++i) {
-        regions.emplace_back(*receiver, regions[0].data, 4 * KB);
-    }
-
-    for (const Region &region : regions) {
-        ASSERT_OK(
-                Remote(ep, region.key()).round_trip(100, region.key().address));
-    }
-}
-
-TEST_F(Memory, TooSmallADirectoryGivesPrivateMemory)
-{
-    remount_shm(8 * MB);
-    Region region(*receiver, 16 * MB, Region::ALLOCATED);
-    Remote remote(ep, region.key());
-
-    EXPECT_EQ(nullptr, remote.pointer());
-    EXPECT_OK(remote.round_trip(region.size, 1));
-    EXPECT_TRUE(region.holds(pattern(1), region.size));
-    EXPECT_TRUE(Node().reaches(receiver->address));
-}
-
 TEST_F(Memory, KeysCompare)
 {
     auto *compare = ucx_function<ucs_status_t(
@@ -208,22 +152,38 @@ TEST_F(OneSided, TargetComputesAndMakesNoCall)
     });
 }
 
-/* The target copies half whenever it is quick enough to claim it. */
+/* The target copies half whenever it is quick enough to claim it. The initiator
+ * goes on until that has happened to a put and to a get. */
 TEST_F(OneSided, CopiesBetweenMappingsAreWholeWhoeverMakesThem)
 {
     in_two_children(ISOLATED, [](int rank, Channel &other) {
         Side side(other, {}, Region::ALLOCATED);
-        Region &own = side.region;
+        Region &own          = side.region;
+        unsigned shared_puts = 0, shared_gets = 0, round = 0;
 
-        for (unsigned round = 0; (rank == 0) && (round < 100); ++round) {
-            const size_t length = own.size - (round * 4099);
+        /* With no completion, only an offer that was taken is in progress. */
+        auto was_shared = [&](ucs_status_t posted) {
+            MUST(posted);
+            MUST(flush(side.remote.ep));
+            return posted == UCS_INPROGRESS;
+        };
 
-            memcpy(own.data, pattern(round), length);
-            ASSERT_OK(side.remote.put(own.data, length));
+        progress_until([&] {
+            const size_t length = own.size - ((round % 100) * 4099);
+
+            if (rank == 1) {
+                return true;
+            }
+
+            memcpy(own.data, pattern(++round), length);
+            shared_puts += was_shared(
+                    side.remote.post_put(own.data, length, 0, nullptr));
             memset(own.data, 0, length);
-            ASSERT_OK(side.remote.get(own.data, length));
-            ASSERT_TRUE(own.holds(pattern(round), length));
-        }
+            shared_gets += was_shared(
+                    side.remote.post_get(own.data, length, 0, nullptr));
+            EXPECT_TRUE(own.holds(pattern(round), length));
+            return (round >= 100) && (shared_puts > 0) && (shared_gets > 0);
+        });
         other.barrier();
     });
 }
@@ -245,7 +205,7 @@ TEST_F(OneSided, EightIsolatedProcessesShareACounter)
             uint64_t previous, own_sum = 0;
 
             /* The parent's memory domain, which we inherit, would map it. */
-            key.packed.memory_id *= rank % 2;
+            key.packed.place.id *= rank % 2;
             Remote remote(own.connect(offer.address), key);
 
             for (uint64_t i = 0; i < each; ++i) {
@@ -267,24 +227,6 @@ TEST_F(OneSided, EightIsolatedProcessesShareACounter)
 
     EXPECT_EQ(all, counter.as<uint64_t>());
     EXPECT_EQ(all * (all - 1) / 2, sum) << "a value was fetched twice";
-}
-
-TEST_F(OneSided, CacheLetsGoOfAKilledOwnersMemory)
-{
-    Process owner(ISOLATED, [](Channel &parent) {
-        Node node;
-        Region region(node, 8 * MB, Region::ALLOCATED);
-
-        parent.send(region.key());
-        Process::hang();
-    });
-    Node node;
-
-    EXPECT_NE(nullptr, Remote(nullptr, owner.receive<Key>()).pointer());
-    owner.kill();
-    sweep();
-    chores_until([] { return !count_mappings(".mem"); });
-    EXPECT_LT(shm_bytes(), 2 * MB);
 }
 
 static void drop_capabilities()

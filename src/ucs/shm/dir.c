@@ -74,7 +74,8 @@ void xns_file_name(uint64_t id, xns_file_kind_t kind, char name[XNS_NAME_MAX])
 {
     static const char *const suffixes[] = {[XNS_FILE_SEGMENT] = "seg",
                                            [XNS_FILE_FIFO]    = "fifo",
-                                           [XNS_FILE_MEMORY]  = "mem"};
+                                           [XNS_FILE_MEMORY]  = "mem",
+                                           [XNS_FILE_SOCKET]  = "sock"};
 
     snprintf(name, XNS_NAME_MAX, XNS_NAME_PREFIX "%016" PRIx64 ".%s", id,
              suffixes[kind]);
@@ -132,7 +133,9 @@ int xns_dir_scan(const xns_dir_t *dir, xns_dir_visit_t visit, void *arg)
     }
 
     while ((dirent = readdir(stream)) != NULL) {
-        if (!xns_dir_parse_name(dirent->d_name, &entry)) {
+        /* A socket cannot be opened, and so cannot be locked. */
+        if (!xns_dir_parse_name(dirent->d_name, &entry) ||
+            (entry.kind == XNS_FILE_SOCKET)) {
             continue;
         }
 
@@ -155,11 +158,19 @@ int xns_dir_scan(const xns_dir_t *dir, xns_dir_visit_t visit, void *arg)
 static void xns_dir_remove_dead(const xns_dir_t *dir,
                                 const xns_dir_entry_t *entry, void *arg)
 {
+    char socket_name[XNS_NAME_MAX];
     int *count = arg;
 
-    if (!entry->alive && (unlinkat(dir->fd, entry->name, 0) == 0)) {
-        ++*count;
+    if (entry->alive) {
+        return;
     }
+
+    if (entry->kind == XNS_FILE_MEMORY) {
+        xns_file_name(entry->id, XNS_FILE_SOCKET, socket_name);
+        *count += unlinkat(dir->fd, socket_name, 0) == 0;
+    }
+
+    *count += unlinkat(dir->fd, entry->name, 0) == 0;
 }
 
 int xns_dir_sweep(const xns_dir_t *dir)

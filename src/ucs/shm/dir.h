@@ -19,7 +19,8 @@
 typedef enum {
     XNS_FILE_SEGMENT, /* An interface's rings and pool */
     XNS_FILE_FIFO,    /* Its wake-up channel, under the same id */
-    XNS_FILE_MEMORY,  /* An allocation that peers map */
+    XNS_FILE_MEMORY,  /* Empty: its lock shows that an arena's socket lives */
+    XNS_FILE_SOCKET,  /* That socket, under the same id */
     XNS_FILE_KIND_LAST
 } xns_file_kind_t;
 

@@ -5,26 +5,19 @@
 
 #include "file.h"
 
+#include "owner.h"
+#include "ucs/sys/rlimit.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/fsuid.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
 
 #define XNS_OPEN_FLAGS (O_RDWR | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC)
 
 /* On older kernels a signal undoes a call, so none may outlast a timer's
  * period. */
 #define XNS_RESERVE_STEP (512ul * 1024)
-
-/* What a thread was, before it became a directory's owner */
-typedef struct {
-    bool is_other;
-    uid_t fsuid;
-    uint64_t signals;
-} xns_self_t;
 
 /* Held from open() until the file is listed, so that fork() misses none. */
 static pthread_mutex_t xns_files_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -51,24 +44,6 @@ static void xns_files_release(void)
     sigprocmask(SIG_SETMASK, &signals, NULL);
 }
 
-/*
- * UCX hooks mmap() and munmap(), for memory that it may have registered, which
- * a segment is not. The hooks take locks that a forked child inherits, and
- * on 1.14 to 1.16 they race with the worker's lookups when another thread runs
- * them.
- */
-static void *xns_mmap_unhooked(void *address, size_t length, int protection,
-                               int flags, int fd, off_t offset)
-{
-    return (void *)syscall(SYS_mmap, address, length, protection, flags, fd,
-                           offset);
-}
-
-void xns_file_unmap_segment(void *address, size_t length)
-{
-    syscall(SYS_munmap, address, length);
-}
-
 static void xns_files_disown(void)
 {
     xns_file_t *file;
@@ -80,41 +55,12 @@ static void xns_files_disown(void)
 
         if (file->parent_only.iov_len > 0) {
             xns_mmap_unhooked(file->parent_only.iov_base,
-                              file->parent_only.iov_len, PROT_READ | PROT_WRITE,
+                              file->parent_only.iov_len,
                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
         }
     }
 
     xns_files_release();
-}
-
-/*
- * A daemon such as slurmstepd lends its effective uid to a user for a while, in
- * all threads. If the kernel lets it take the old one back, then this thread
- * does, for file access alone. glibc changes ids by a signal, which must wait.
- */
-static xns_self_t xns_become_owner(const xns_dir_t *dir)
-{
-    const uint64_t all = UINT64_MAX;
-    xns_self_t self    = {.is_other = false};
-
-    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, &self.signals, sizeof(all));
-    if (geteuid() != dir->owner) {
-        self.is_other = true;
-        self.fsuid    = setfsuid(dir->owner);
-    }
-
-    return self;
-}
-
-static void xns_resume(xns_self_t self)
-{
-    if (self.is_other) {
-        setfsuid(self.fsuid);
-    }
-
-    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &self.signals, NULL,
-            sizeof(self.signals));
 }
 
 static void xns_file_unlink(const xns_file_t *file)
@@ -164,6 +110,13 @@ static int xns_file_open_listed(const xns_dir_t *dir, const char *name,
     return ret;
 }
 
+void xns_file_track(xns_file_t *file)
+{
+    xns_files_acquire();
+    LIST_INSERT_HEAD(&xns_files, file, link);
+    xns_files_release();
+}
+
 static int xns_file_make(const xns_dir_t *dir, const char *name,
                          xns_file_t *file)
 {
@@ -192,15 +145,12 @@ static int xns_file_make(const xns_dir_t *dir, const char *name,
 
 static int xns_file_take_ownership(const xns_dir_t *dir, const xns_file_t *file)
 {
-    struct stat st;
-
     /* Until the lock is ours, a sweep may take the file for dead. */
-    if (!xns_file_lock(file, XNS_LOCK_OWNER, F_WRLCK) ||
-        (xns_fstat(file->fd, &st) < 0)) {
+    if (!xns_file_lock(file, XNS_LOCK_OWNER, F_WRLCK)) {
         return -errno;
     }
 
-    if (st.st_nlink == 0) {
+    if (xns_file_is_removed(file)) {
         return -EAGAIN;
     }
 
@@ -339,10 +289,8 @@ void xns_file_close(xns_file_t *file)
 
 int xns_file_resize(const xns_file_t *file, size_t length)
 {
-    struct rlimit limit;
-
     /* Past the limit, the kernel would answer with SIGXFSZ. */
-    if ((getrlimit(RLIMIT_FSIZE, &limit) == 0) && (length > limit.rlim_cur)) {
+    if (length > xns_rlimit(RLIMIT_FSIZE)) {
         return -EFBIG;
     }
 
@@ -388,7 +336,6 @@ bool xns_file_release(const xns_file_t *file, size_t offset, size_t length)
 int xns_file_map(const xns_dir_t *dir, const xns_file_t *file, size_t offset,
                  size_t length, void **address_p, xns_error_t *error)
 {
-    int flags = MAP_SHARED | ((*address_p != NULL) ? MAP_FIXED : 0);
     xns_file_t unlocked;
     void *address;
     int ret;
@@ -404,9 +351,7 @@ int xns_file_map(const xns_dir_t *dir, const xns_file_t *file, size_t offset,
         goto out;
     }
 
-    address = ((file->kind == XNS_FILE_SEGMENT) ? xns_mmap_unhooked : mmap)(
-            *address_p, length, PROT_READ | PROT_WRITE, flags, unlocked.fd,
-            offset);
+    address = xns_mmap_unhooked(NULL, length, MAP_SHARED, unlocked.fd, offset);
     if (address == MAP_FAILED) {
         ret = xns_error_set(error, errno, "cannot map a file in '%s': %m",
                             dir->path);
@@ -418,6 +363,13 @@ int xns_file_map(const xns_dir_t *dir, const xns_file_t *file, size_t offset,
 out:
     xns_file_close(&unlocked);
     return ret;
+}
+
+bool xns_file_is_removed(const xns_file_t *file)
+{
+    struct stat st;
+
+    return (xns_fstat(file->fd, &st) == 0) && (st.st_nlink == 0);
 }
 
 bool xns_file_lock(const xns_file_t *file, off_t byte, short type)

@@ -14,6 +14,7 @@
 
 #include "dir.h"
 #include "ucs/sys/random.h"
+#include "unhooked.h"
 
 #include <fcntl.h>
 #include <stddef.h>
@@ -42,6 +43,9 @@ int xns_file_create(const xns_dir_t *dir, uint64_t id, xns_file_kind_t kind,
 int xns_file_open(const xns_dir_t *dir, uint64_t id, xns_file_kind_t kind,
                   xns_file_t *file, xns_error_t *error);
 
+/** Have an open descriptor closed in a forked child, and its name removed. */
+void xns_file_track(xns_file_t *file);
+
 void xns_file_close(xns_file_t *file);
 
 /** Give a new file its length, as a hole. */
@@ -57,20 +61,20 @@ int xns_file_reserve(const xns_file_t *file, size_t offset, size_t length);
 bool xns_file_release(const xns_file_t *file, size_t offset, size_t length);
 
 /**
- * Map a range of a file in @a dir, replacing what is at *address_p unless that
- * is NULL. A file that is too short is refused.
+ * Map a range of a file in @a dir, unless the file is too short. Undo it with
+ * xns_munmap_unhooked().
  */
 int xns_file_map(const xns_dir_t *dir, const xns_file_t *file, size_t offset,
                  size_t length, void **address_p, xns_error_t *error);
-
-/** munmap() for any part of a segment. It is safe in any thread. */
-void xns_file_unmap_segment(void *address, size_t length);
 
 /** Try to set F_RDLCK, F_WRLCK or F_UNLCK on one byte. */
 bool xns_file_lock(const xns_file_t *file, off_t byte, short type);
 
 /** Whether someone else holds a byte. When in doubt, yes. */
 bool xns_file_is_locked(const xns_file_t *file, off_t byte);
+
+/** Whether an open file has lost its name. */
+bool xns_file_is_removed(const xns_file_t *file);
 
 /** Whether the file was opened by an ancestor of this process. */
 static inline bool xns_file_is_inherited(const xns_file_t *file)

@@ -18,6 +18,7 @@ libxns_core_la_SOURCES = \
 	src/ucs/sys/path.h \
 	src/ucs/sys/random.c \
 	src/ucs/sys/random.h \
+	src/ucs/sys/rlimit.h \
 	src/ucs/sys/switches.c \
 	src/ucs/sys/switches.h
 

@@ -164,7 +164,7 @@ static ucs_status_t uct_host_mem_dereg(uct_md_h md,
 static ucs_status_t uct_host_mkey_pack_v12(uct_md_h md, uct_mem_h memh,
                                            void *buffer)
 {
-    uct_host_md_transport(md)->mkey_pack(memh, buffer);
+    uct_host_md_transport(md)->mkey_pack(md, memh, buffer);
     return UCS_OK;
 }
 

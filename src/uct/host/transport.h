@@ -87,7 +87,7 @@ typedef struct {
     ucs_status_t (*mem_reg)(uct_md_h md, void *address, size_t length,
                             unsigned flags, uct_mem_h *memh_p);
     void (*mem_release)(uct_md_h md, uct_mem_h memh); /* Undoes either */
-    void (*mkey_pack)(uct_mem_h memh, void *buffer);
+    void (*mkey_pack)(uct_md_h md, uct_mem_h memh, void *buffer);
 
     ucs_status_t (*rkey_unpack)(const void *buffer, uct_rkey_t *rkey_p);
     ucs_status_t (*rkey_ptr)(uct_rkey_t rkey, uint64_t address, void **local_p);

@@ -16,6 +16,7 @@
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -200,10 +201,47 @@ size_t count_of(const std::string &text, const std::string &part)
     return count;
 }
 
+/* Only those are left out of core dumps. */
+size_t count_arena_mappings()
+{
+    const std::string smaps = read_file("/proc/self/smaps");
+    size_t count            = 0;
+
+    for (size_t at = 0; (at = smaps.find(ARENA, at)) != std::string::npos;) {
+        at = smaps.find("VmFlags:", at);
+        count += count_of(smaps.substr(at, smaps.find('\n', at) - at), " dd");
+    }
+
+    return count;
+}
+
+int arena_fd()
+{
+    for (const std::string &path : files_in("/proc/self/fd")) {
+        char target[64] = {};
+
+        if ((readlink(path.c_str(), target, sizeof(target) - 1) > 0) &&
+            (count_of(target, ARENA) > 0)) {
+            return std::stoi(path.substr(path.rfind('/') + 1));
+        }
+    }
+
+    throw std::runtime_error("there is no arena");
+}
+
+size_t arena_bytes()
+{
+    struct stat st;
+
+    MUST_SYS(fstat(arena_fd(), &st));
+    return st.st_blocks * 512;
+}
+
 Usage Usage::now()
 {
     const struct mallinfo2 info = mallinfo2();
 
-    return {files_in("/proc/self/fd").size(), count_mappings("/dev/shm/xns-"),
+    return {files_in("/proc/self/fd").size(),
+            count_mappings("/dev/shm/xns-") + count_arena_mappings(),
             info.uordblks + info.hblkhd, shm_bytes()};
 }

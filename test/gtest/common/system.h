@@ -10,7 +10,8 @@
 #include <sched.h>
 #include <unistd.h>
 
-constexpr const char *SHM = "/dev/shm";
+constexpr const char *SHM   = "/dev/shm";
+constexpr const char *ARENA = "/memfd:xns-arena";
 
 /** unshare(). In a new user namespace we go by @a uid, and keep our gid. */
 void enter_namespaces(int flags, uid_t uid = geteuid());
@@ -45,6 +46,15 @@ size_t shm_bytes();
 /** How many mappings of this process have @a part in their path. */
 size_t count_mappings(const char *part);
 
+/** How many mappings this process has of arenas, but for its allocations. */
+size_t count_arena_mappings();
+
+/** A descriptor of this process's arena. Do not close it. */
+int arena_fd();
+
+/** The memory that the arena holds. */
+size_t arena_bytes();
+
 size_t loopback_bytes();
 
 size_t count_of(const std::string &text, const std::string &part);
@@ -54,7 +64,7 @@ struct Usage {
     static Usage now();
 
     size_t descriptors;
-    size_t mappings; /* Of xns files */
+    size_t mappings; /* Of xns files and of arenas */
     size_t heap;
     size_t shm;
 };

@@ -19,9 +19,6 @@
 #define UCT_XNS_REPLY_NS  20000
 #define UCT_XNS_MAX_SKIPS 31
 
-/* An allocation that nobody holds a key to stays mapped this long. */
-#define UCT_XNS_MAPPING_NS 1000000000
-
 static unsigned uct_xns_iface_fresh(const uct_xns_iface_t *iface)
 {
     return iface->rx.inbox.changes + xns_load(&iface->peers.new_peers);
@@ -42,7 +39,7 @@ static void __attribute__((noinline)) uct_xns_iface_tick(uct_xns_iface_t *iface)
         uct_xns_rx_reap(&iface->rx, (fresh + 1) * UCT_XNS_REAP_COUNT);
         uct_xns_peers_reap(&iface->peers, (fresh + 1) * UCT_XNS_REAP_COUNT);
         uct_xns_peers_check_unread(&iface->peers);
-        uct_xns_mappings_trim(UCT_XNS_MAPPING_NS);
+        uct_xns_mappings_trim(false);
     }
 }
 

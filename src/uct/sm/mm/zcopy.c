@@ -81,18 +81,14 @@ static bool uct_xns_transfer_offer(uct_xns_ep_t *ep,
                                    const uct_xns_transfer_t *transfer,
                                    size_t offset)
 {
-    uint64_t memory_id, memory_offset;
+    uct_xns_place_t place;
     uct_xns_op_t *op;
 
     if ((transfer->length < UCT_XNS_SHARE_LENGTH) ||
-        !uct_xns_initiator_can_offer(&ep->peer->initiator)) {
-        return false;
-    }
-
-    memory_id = uct_xns_regions_locate(&uct_xns_ep_iface(ep)->md->regions,
-                                       transfer->buffer, transfer->length,
-                                       &memory_offset);
-    if (memory_id == 0) {
+        !uct_xns_initiator_can_offer(&ep->peer->initiator) ||
+        !uct_xns_md_locate(uct_xns_ep_iface(ep)->md,
+                           (char *)transfer->buffer + offset,
+                           transfer->length - offset, &place)) {
         return false;
     }
 
@@ -100,9 +96,8 @@ static bool uct_xns_transfer_offer(uct_xns_ep_t *ep,
     xns_assert(op != NULL);
     op->length -= offset;
     op->request.address += offset;
-    op->request.stage            = UCT_XNS_STAGE_MAPPED;
-    op->request.mapped.memory_id = memory_id;
-    op->request.mapped.offset    = memory_offset + offset;
+    op->request.stage        = UCT_XNS_STAGE_MAPPED;
+    op->request.mapped.place = place;
     uct_xns_initiator_offer(&ep->peer->initiator);
     return true;
 }

@@ -5,31 +5,20 @@
 
 #include "segment.h"
 
+#include "ucs/sys/rlimit.h"
+
 #include <errno.h>
 #include <linux/mempolicy.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/statvfs.h>
-
-/* The share of a limited address space that unused links may take */
-#define UCT_XNS_ADDRESS_SPACE_SHARE 32
-
-static size_t uct_xns_limit(int resource)
-{
-    struct rlimit limit;
-
-    return (getrlimit(resource, &limit) == 0) ? limit.rlim_cur : SIZE_MAX;
-}
 
 /* Links that nobody uses take no memory, but they count towards the limits on
  * a file's size and on the address space. */
 static unsigned uct_xns_segment_link_count(void)
 {
-    size_t size =
-            xns_min(uct_xns_limit(RLIMIT_FSIZE),
-                    uct_xns_limit(RLIMIT_AS) / UCT_XNS_ADDRESS_SPACE_SHARE);
+    size_t size = xns_min(xns_rlimit(RLIMIT_FSIZE), xns_spare_address_space());
 
     size = xns_min(size, sizeof(uct_xns_shm_t));
     size = xns_max(size, uct_xns_link_offset(2));
@@ -216,7 +205,7 @@ static int uct_xns_segment_check_room(const xns_dir_t *dir, unsigned processes,
     if (processes > UCT_XNS_MAX_LINKS) {
         return xns_error_set(error, ERANGE, "it serves %d processes at most",
                              UCT_XNS_MAX_LINKS);
-    } else if (size > uct_xns_limit(RLIMIT_FSIZE)) {
+    } else if (size > xns_rlimit(RLIMIT_FSIZE)) {
         return xns_error_set(error, EFBIG, "it needs files of %zu KB",
                              size / 1024);
     } else if (processes > uct_xns_segment_link_count()) {
@@ -271,7 +260,7 @@ int uct_xns_segment_check(const char *path, unsigned processes,
 
 void uct_xns_segment_destroy(uct_xns_segment_t *segment)
 {
-    xns_file_unmap_segment(segment->shm, uct_xns_segment_size(segment));
+    xns_munmap_unhooked(segment->shm, uct_xns_segment_size(segment));
     xns_file_close(&segment->fifo);
     xns_file_close(&segment->file);
     xns_dir_close(&segment->dir);

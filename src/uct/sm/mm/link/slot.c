@@ -50,8 +50,8 @@ static void uct_xns_slots_map_pool(uct_xns_slots_t *slots, uct_xns_slot_t *slot,
 static void uct_xns_slot_unmap_pool(uct_xns_slot_t *slot)
 {
     if (slot->rx.pool != NULL) {
-        xns_file_unmap_segment(slot->rx.pool - offsetof(uct_xns_shm_t, pool),
-                               UCT_XNS_SEGMENT_BASE_SIZE);
+        xns_munmap_unhooked(slot->rx.pool - offsetof(uct_xns_shm_t, pool),
+                            UCT_XNS_SEGMENT_BASE_SIZE);
         slot->rx.pool = NULL;
     }
 }

@@ -196,7 +196,7 @@ int uct_xns_tx_link_open(uct_xns_tx_link_t *tx, uct_xns_slots_t *slots,
         goto out;
     }
 
-    xns_file_unmap_segment(header, UCT_XNS_SEGMENT_HEAD_SIZE);
+    xns_munmap_unhooked(header, UCT_XNS_SEGMENT_HEAD_SIZE);
 err_close_fifo:
     xns_file_close(&tx->fifo);
 out:
@@ -207,9 +207,9 @@ out:
 void uct_xns_tx_link_close(uct_xns_tx_link_t *tx)
 {
     xns_file_close(&tx->fifo);
-    xns_file_unmap_segment(tx->fifo.parent_only.iov_base,
-                           tx->fifo.parent_only.iov_len);
-    xns_file_unmap_segment(tx->header, UCT_XNS_SEGMENT_HEAD_SIZE);
+    xns_munmap_unhooked(tx->fifo.parent_only.iov_base,
+                        tx->fifo.parent_only.iov_len);
+    xns_munmap_unhooked(tx->header, UCT_XNS_SEGMENT_HEAD_SIZE);
     uct_xns_slot_end_promise(tx->promised_slot);
 }
 

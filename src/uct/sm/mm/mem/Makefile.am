@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 libuct_xns_impl_la_SOURCES += \
+	src/uct/sm/mm/mem/exporter.c \
+	src/uct/sm/mm/mem/exporter.h \
 	src/uct/sm/mm/mem/lock.c \
 	src/uct/sm/mm/mem/lock.h \
 	src/uct/sm/mm/mem/mapping.c \

@@ -7,7 +7,8 @@
 
 #include <pthread.h>
 
-static pthread_mutex_t uct_xns_mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t uct_xns_mutex          = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t uct_xns_mappings_mutex = PTHREAD_MUTEX_INITIALIZER;
 
 void uct_xns_lock(void)
 {
@@ -19,9 +20,21 @@ void uct_xns_unlock(void)
     pthread_mutex_unlock(&uct_xns_mutex);
 }
 
-/* Files are opened under this lock, so fork() must take it before theirs. It
- * runs its handlers last first, and this constructor runs after theirs. */
+void uct_xns_lock_mappings(void)
+{
+    pthread_mutex_lock(&uct_xns_mappings_mutex);
+}
+
+void uct_xns_unlock_mappings(void)
+{
+    pthread_mutex_unlock(&uct_xns_mappings_mutex);
+}
+
+/* fork() runs its handlers last first, and this constructor runs after those of
+ * the files and the arena. */
 static void __attribute__((constructor)) uct_xns_lock_init(void)
 {
     xns_at_fork(uct_xns_lock, uct_xns_unlock, uct_xns_unlock);
+    xns_at_fork(uct_xns_lock_mappings, uct_xns_unlock_mappings,
+                uct_xns_unlock_mappings);
 }

@@ -1,18 +1,30 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * The lock on this process's lists of memory domains, regions, allocations and
- * mappings, and on what a responder thread does to its peers. It is never
- * held across a copy, and fork() waits for it.
+ * The locks on what all of a process's memory domains and interfaces share.
+ * fork() waits for both.
  *
- * Locks are taken in this order: a responder's, this, the peers', the files'.
+ * Locks are taken in this order: the slots', the mappings', the process's, the
+ * peers', and then the files' or the arena's.
  */
 
 #ifndef UCT_XNS_LOCK_H_
 #define UCT_XNS_LOCK_H_
 
+/**
+ * The process's lock: on regions, on the list of interfaces, and on what a
+ * responder thread does to its peers. It is never held across a copy.
+ */
 void uct_xns_lock(void);
 
 void uct_xns_unlock(void);
+
+/**
+ * On mappings, on exporters and on the list of memory domains. Its holder may
+ * wait for a peer, and may run UCX's memory hooks, which deregister regions.
+ */
+void uct_xns_lock_mappings(void);
+
+void uct_xns_unlock_mappings(void);
 
 #endif

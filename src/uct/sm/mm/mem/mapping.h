@@ -1,33 +1,35 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* This process's mappings of its peers' allocations. */
+/*
+ * This process's mappings of its peers' arenas. They hold no descriptor. Only
+ * the program's own threads make and drop them, since UCX's hooks must see it:
+ * the program may have registered what uct_rkey_ptr() gave it.
+ */
 
 #ifndef UCT_XNS_MAPPING_H_
 #define UCT_XNS_MAPPING_H_
 
-#include "ucs/shm/dir.h"
+#include "ucs/sys/error.h"
 #include "uct/sm/mm/wire/wire.h"
 
-#include <ucs/datastruct/list.h>
+#include <stdbool.h>
 
-typedef struct {
-    uint64_t id;
-    const uct_xns_memory_header_t *header;
-    char *data;
-    uint64_t address; /* These two as they were when checked */
-    uint64_t length;
-    unsigned refs;
-    uint64_t released_ns;
-    ucs_list_link_t list;
-} uct_xns_mapping_t;
+typedef struct uct_xns_mapping uct_xns_mapping_t;
 
-/** Map an allocation, or find it mapped. NULL if it cannot be. Hold
- * the lock. */
-uct_xns_mapping_t *uct_xns_attach(const xns_dir_t *dir, uint64_t id);
+/** Returns as xns_socket_fetch(). It runs under the lock of the mappings. */
+typedef int (*uct_xns_fetch_t)(uint64_t id, xns_error_t *error);
 
-void uct_xns_detach(uct_xns_mapping_t *mapping);
+/**
+ * Our address for @a length bytes at a place, or NULL if they cannot be mapped.
+ * It is good until the mapping is released.
+ */
+void *uct_xns_mapping_get(uct_xns_place_t place, uint64_t length,
+                          uct_xns_fetch_t fetch, uct_xns_mapping_t **mapping_p);
 
-/** Unmap what is unused and was freed, or has been unused for @a idle_ns. */
-void uct_xns_mappings_trim(uint64_t idle_ns);
+/** @a mapping may be NULL. */
+void uct_xns_mapping_release(uct_xns_mapping_t *mapping);
+
+/** Unmap what has long been unused, or @a all that is unused. */
+void uct_xns_mappings_trim(bool all);
 
 #endif

@@ -7,7 +7,9 @@
 #include "md.h"
 
 #include "ucs/arch/copy.h"
+#include "ucs/arch/cpu.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #define UCT_XNS_REMOTE_ACCESS \
@@ -34,16 +36,19 @@ ucs_status_t uct_xns_md_open(const void *settings, uct_md_h *md_p)
     }
 
     /* What is wrong with the directory is told when an interface opens. */
-    md->maps = (md->settings.methods & UCS_BIT(UCT_XNS_METHOD_MAPPED)) &&
-               (uct_xns_settings_open_dir(&md->settings, &md->dir, NULL) == 0);
-    uct_xns_regions_init(&md->regions);
+    md->has_dir =
+            (md->settings.dir != NULL) &&
+            (uct_xns_settings_open_dir(&md->settings, &md->dir, NULL) == 0);
+    uct_xns_regions_init(&md->regions,
+                         md->has_dir && (md->settings.methods &
+                                         UCS_BIT(UCT_XNS_METHOD_MAPPED)));
 
-    uct_xns_lock();
+    uct_xns_lock_mappings();
     if (ucs_list_is_empty(&uct_xns_mds)) {
         xns_copy_init();
     }
     ucs_list_add_tail(&uct_xns_mds, &md->list);
-    uct_xns_unlock();
+    uct_xns_unlock_mappings();
 
     *md_p = (uct_md_h)md;
     return UCS_OK;
@@ -53,13 +58,14 @@ void uct_xns_md_close(uct_md_h tl_md)
 {
     uct_xns_md_t *md = (uct_xns_md_t *)tl_md;
 
-    uct_xns_lock();
+    uct_xns_lock_mappings();
     ucs_list_del(&md->list);
-    uct_xns_unlock();
+    uct_xns_exporter_stop(&md->exporter);
+    uct_xns_unlock_mappings();
 
-    uct_xns_mappings_trim(0);
+    uct_xns_mappings_trim(true);
     uct_xns_regions_cleanup(&md->regions);
-    if (md->maps) {
+    if (md->has_dir) {
         xns_dir_close(&md->dir);
     }
 
@@ -75,22 +81,24 @@ ucs_status_t uct_xns_md_mem_alloc(uct_md_h tl_md, unsigned flags,
     uct_xns_memory_t *memory;
     uct_xns_region_t *region;
 
-    memory = uct_xns_memory_alloc(md->maps ? &md->dir : NULL, *length_p,
-                                  (flags & UCT_MD_MEM_FLAG_FIXED) ? *address_p
-                                                                  : NULL);
+    memory = uct_xns_memory_alloc(
+            *length_p, (flags & UCT_MD_MEM_FLAG_FIXED) ? *address_p : NULL,
+            uct_xns_regions_may_grant(&md->regions));
     if (memory == NULL) {
         return UCS_ERR_NO_MEMORY;
     }
 
-    region = uct_xns_region_add(&md->regions, memory->address, memory->length,
+    region = uct_xns_region_add(&md->regions, memory->extent.address,
+                                memory->extent.length,
                                 flags & UCT_XNS_REMOTE_ACCESS, memory);
     if (region == NULL) {
         uct_xns_memory_free(memory);
         return UCS_ERR_NO_MEMORY;
     }
 
-    *address_p = memory->address;
-    *length_p  = memory->length;
+    xns_store(&md->arena_id, 0);
+    *address_p = memory->extent.address;
+    *length_p  = memory->extent.length;
     *memh_p    = region;
     return UCS_OK;
 }
@@ -116,22 +124,60 @@ void uct_xns_md_mem_release(uct_md_h md, uct_mem_h memh)
     uct_xns_region_remove(&((uct_xns_md_t *)md)->regions, memh);
 }
 
-void uct_xns_md_mkey_pack(uct_mem_h memh, void *buffer)
+/* A process that gives out no key to its arena needs no socket and no thread.
+ */
+static uint64_t uct_xns_md_arena_id(uct_xns_md_t *md)
 {
-    uct_xns_region_pack(memh, buffer);
+    uint64_t id = xns_load(&md->arena_id);
+
+    if (!uct_xns_regions_may_grant(&md->regions)) {
+        return 0;
+    }
+
+    if (id == 0) {
+        uct_xns_lock_mappings();
+        id = uct_xns_exporter_id(&md->exporter, &md->dir);
+        xns_store(&md->arena_id, id);
+        uct_xns_unlock_mappings();
+    }
+
+    return id;
 }
 
-uct_xns_mapping_t *uct_xns_md_attach(uint64_t memory_id)
+void uct_xns_md_mkey_pack(uct_md_h md, uct_mem_h memh, void *buffer)
 {
-    uct_xns_mapping_t *mapping = NULL;
-    uct_xns_md_t *md;
+    const uct_xns_region_t *region = memh;
+    uct_xns_packed_rkey_t *packed  = buffer;
 
-    uct_xns_lock();
+    uct_xns_region_pack(region, packed);
+    if (region->is_granted) {
+        packed->place.id = uct_xns_md_arena_id((uct_xns_md_t *)md);
+    }
+}
+
+bool uct_xns_md_locate(uct_xns_md_t *md, const void *address, size_t length,
+                       uct_xns_place_t *place)
+{
+    return uct_xns_memory_locate(address, length, place) &&
+           ((place->id = uct_xns_md_arena_id(md)) != 0);
+}
+
+static int uct_xns_md_fetch(uint64_t id, xns_error_t *error)
+{
+    int ret = xns_error_set(error, ENOENT, "UCX_XNS_METHODS leaves that out");
+    const uct_xns_md_t *md;
+
     ucs_list_for_each (md, &uct_xns_mds, list) {
-        if (md->maps && (mapping == NULL)) {
-            mapping = uct_xns_attach(&md->dir, memory_id);
+        if (md->regions.may_grant && (ret == -ENOENT)) {
+            ret = xns_socket_fetch(&md->dir, id, error);
         }
     }
-    uct_xns_unlock();
-    return mapping;
+
+    return ret;
+}
+
+void *uct_xns_md_map(uct_xns_place_t place, uint64_t length,
+                     uct_xns_mapping_t **mapping_p)
+{
+    return uct_xns_mapping_get(place, length, uct_xns_md_fetch, mapping_p);
 }

@@ -3,6 +3,7 @@
 #ifndef UCT_XNS_MD_H_
 #define UCT_XNS_MD_H_
 
+#include "exporter.h"
 #include "mapping.h"
 #include "region.h"
 #include "settings.h"
@@ -13,8 +14,10 @@ typedef struct {
     /* Of bad settings. UCP passes over a domain that does not open, so it is
      * the interface that fails. */
     xns_error_t refusal;
-    bool maps;     /* Allocations are shared, through the directory */
-    xns_dir_t dir; /* Open only then */
+    bool has_dir;
+    xns_dir_t dir;
+    uct_xns_exporter_t exporter;
+    uint64_t arena_id; /* Atomic. The exporter's; 0 until it has been checked */
     uct_xns_regions_t regions;
     ucs_list_link_t list;
 } uct_xns_md_t;
@@ -32,9 +35,14 @@ ucs_status_t uct_xns_md_mem_reg(uct_md_h md, void *address, size_t length,
 /** Deregister, and free what was allocated. */
 void uct_xns_md_mem_release(uct_md_h md, uct_mem_h memh);
 
-void uct_xns_md_mkey_pack(uct_mem_h memh, void *buffer);
+void uct_xns_md_mkey_pack(uct_md_h md, uct_mem_h memh, void *buffer);
 
-/** Map a peer's allocation from the directory of any open domain, or NULL. */
-uct_xns_mapping_t *uct_xns_md_attach(uint64_t memory_id);
+/** Whether peers can map a range of ours, and if so, where it is. */
+bool uct_xns_md_locate(uct_xns_md_t *md, const void *address, size_t length,
+                       uct_xns_place_t *place);
+
+/** As uct_xns_mapping_get(), through the directory of any open domain. */
+void *uct_xns_md_map(uct_xns_place_t place, uint64_t length,
+                     uct_xns_mapping_t **mapping_p);
 
 #endif

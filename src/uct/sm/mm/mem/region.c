@@ -9,6 +9,7 @@
 #include "ucs/sys/invariant.h"
 
 #include "ucs/arch/cpu.h"
+#include "ucs/sys/random.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -21,14 +22,26 @@
 #define UCT_XNS_KEY_MARK    (1ull << 63)
 #define UCT_XNS_MAX_REGIONS (1u << 24)
 
-void uct_xns_regions_init(uct_xns_regions_t *regions)
+/* Grants are allocated so many bytes at a time. */
+#define UCT_XNS_GRANT_BLOCK (64 * 1024)
+
+void uct_xns_regions_init(uct_xns_regions_t *regions, bool may_grant)
 {
-    *regions = (uct_xns_regions_t){.serial = xns_random_id(), .pid = getpid()};
-    ucs_list_head_init(&regions->memories);
+    *regions = (uct_xns_regions_t){.serial     = xns_random_id(),
+                                   .may_grant  = may_grant,
+                                   .generation = xns_fork_generation()};
 }
 
 void uct_xns_regions_cleanup(uct_xns_regions_t *regions)
 {
+    uct_xns_memory_t *block;
+
+    /* Peers read zeroes there from now on. */
+    while ((block = regions->grant_blocks) != NULL) {
+        regions->grant_blocks = block->next;
+        uct_xns_memory_free(block);
+    }
+
     for (uint32_t i = 0; i < regions->count; ++i) {
         /* The program may go on using what it has not freed. */
         if (regions->table[i]->allocated != NULL) {
@@ -68,19 +81,63 @@ static uct_xns_region_t *uct_xns_region_new(uct_xns_regions_t *regions)
     return region;
 }
 
-static uct_xns_memory_t *uct_xns_memory_of(uct_xns_regions_t *regions,
-                                           const void *address, size_t length)
+static bool uct_xns_regions_add_grant_block(uct_xns_regions_t *regions)
 {
-    uct_xns_memory_t *memory;
+    uct_xns_memory_t *block =
+            uct_xns_memory_alloc(UCT_XNS_GRANT_BLOCK, NULL, true);
 
-    ucs_list_for_each (memory, &regions->memories, list) {
-        if (uct_xns_range_holds((uintptr_t)memory->address, memory->length,
-                                (uintptr_t)address, length)) {
-            return memory;
-        }
+    if (block == NULL) {
+        return false;
     }
 
-    return NULL;
+    block->next           = regions->grant_blocks;
+    regions->grant_blocks = block;
+    regions->grant_bytes  = 0;
+    return true;
+}
+
+/* A region keeps its word when it is reused, so none is ever given back. */
+static bool uct_xns_region_take_grant(uct_xns_regions_t *regions,
+                                      uct_xns_region_t *region)
+{
+    const uct_xns_memory_t *block;
+
+    if (region->grant != NULL) {
+        return true;
+    }
+
+    if (((regions->grant_blocks == NULL) ||
+         (regions->grant_bytes == UCT_XNS_GRANT_BLOCK)) &&
+        !uct_xns_regions_add_grant_block(regions)) {
+        return false;
+    }
+
+    block = regions->grant_blocks;
+    if (block->generation == 0) {
+        return false;
+    }
+
+    region->grant = (uint64_t *)(block->extent.address + regions->grant_bytes);
+    region->grant_offset = block->extent.offset + regions->grant_bytes;
+    regions->grant_bytes += sizeof(*region->grant);
+    return true;
+}
+
+/* Let peers use their mappings of a region that lies in the arena. */
+static void uct_xns_region_grant(uct_xns_regions_t *regions,
+                                 uct_xns_region_t *region)
+{
+    uct_xns_packed_rkey_t packed;
+
+    region->is_granted =
+            uct_xns_memory_locate((void *)region->info.address,
+                                  region->info.length, &region->place) &&
+            uct_xns_regions_may_grant(regions) &&
+            uct_xns_region_take_grant(regions, region);
+    if (region->is_granted) {
+        uct_xns_region_pack(region, &packed);
+        xns_store(region->grant, uct_xns_grant_of(&packed));
+    }
 }
 
 uct_xns_region_t *uct_xns_region_add(uct_xns_regions_t *regions, void *address,
@@ -88,7 +145,6 @@ uct_xns_region_t *uct_xns_region_add(uct_xns_regions_t *regions, void *address,
                                      uct_xns_memory_t *allocated)
 {
     uct_xns_region_t *region;
-    uct_xns_memory_t *memory;
 
     uct_xns_lock();
     region = regions->free_list;
@@ -96,10 +152,6 @@ uct_xns_region_t *uct_xns_region_add(uct_xns_regions_t *regions, void *address,
         regions->free_list = region->next_free;
     } else if ((region = uct_xns_region_new(regions)) == NULL) {
         goto out;
-    }
-
-    if ((allocated != NULL) && (allocated->header != NULL)) {
-        ucs_list_add_head(&regions->memories, &allocated->list);
     }
 
     regions->serial += UCT_XNS_SERIAL_STEP;
@@ -110,16 +162,8 @@ uct_xns_region_t *uct_xns_region_add(uct_xns_regions_t *regions, void *address,
             .length  = length,
             .access  = access};
 
-    memory = uct_xns_memory_of(regions, address, length);
-    region->grant =
-            (memory != NULL)
-                    ? uct_xns_memory_grant(memory,
-                                           uct_xns_grant_of(region->info.key,
-                                                            (uintptr_t)address,
-                                                            length, access))
-                    : -1;
-    region->granted   = (region->grant >= 0) ? memory : NULL;
     region->allocated = allocated;
+    uct_xns_region_grant(regions, region);
 
 out:
     uct_xns_unlock();
@@ -130,13 +174,15 @@ static void uct_xns_region_revoke(uct_xns_regions_t *regions,
                                   uct_xns_region_t *region)
 {
     region->info.key = 0;
-    if (region->granted != NULL) {
-        uct_xns_memory_revoke(region->granted, region->grant);
-        region->granted = NULL;
+    if (uct_xns_regions_are_inherited(regions)) {
+        return;
     }
 
-    /* A forked child has the pins, but not the threads that hold them. */
-    while (xns_load_acquire(&region->pins) && (getpid() == regions->pid)) {
+    if (region->is_granted) {
+        xns_store(region->grant, 0);
+    }
+
+    while (xns_load_acquire(&region->pins)) {
         uct_xns_unlock();
         sched_yield();
         uct_xns_lock();
@@ -149,17 +195,6 @@ void uct_xns_region_remove(uct_xns_regions_t *regions, uct_xns_region_t *region)
 
     uct_xns_lock();
     uct_xns_region_revoke(regions, region);
-
-    /* UCP's cache keeps registrations of memory for a while after its end. */
-    if ((memory != NULL) && (memory->header != NULL)) {
-        ucs_list_del(&memory->list);
-        for (uint32_t i = 0; i < regions->count; ++i) {
-            if (regions->table[i]->granted == memory) {
-                regions->table[i]->granted = NULL;
-            }
-        }
-    }
-
     region->allocated  = NULL;
     region->next_free  = regions->free_list;
     regions->free_list = region;
@@ -173,17 +208,15 @@ void uct_xns_region_remove(uct_xns_regions_t *regions, uct_xns_region_t *region)
 void uct_xns_region_pack(const uct_xns_region_t *region,
                          uct_xns_packed_rkey_t *packed)
 {
-    const uct_xns_memory_t *memory = region->granted;
-
     *packed = (uct_xns_packed_rkey_t){
             .key            = region->info.key,
             .address        = region->info.address,
             .length         = region->info.length,
-            .memory_id      = (memory != NULL) ? memory->file.id : 0,
             .region_address = (uintptr_t)&region->info,
-            .grant          = region->grant,
-            .access         = region->info.access,
-            .version        = UCT_XNS_WIRE_VERSION};
+            .place = region->is_granted ? region->place : (uct_xns_place_t){0},
+            .grant_offset = region->grant_offset,
+            .access       = region->info.access,
+            .version      = UCT_XNS_WIRE_VERSION};
 }
 
 uct_xns_region_t *uct_xns_region_pin(uct_xns_regions_t *regions, uint64_t key)
@@ -205,20 +238,4 @@ void uct_xns_region_unpin(uct_xns_region_t *region)
 {
     xns_assert(xns_load(&region->pins) > 0);
     __atomic_sub_fetch(&region->pins, 1, __ATOMIC_RELEASE);
-}
-
-uint64_t uct_xns_regions_locate(uct_xns_regions_t *regions, const void *address,
-                                size_t length, uint64_t *offset_p)
-{
-    const uct_xns_memory_t *memory;
-    uint64_t id = 0;
-
-    uct_xns_lock();
-    memory = uct_xns_memory_of(regions, address, length);
-    if (memory != NULL) {
-        id        = memory->file.id;
-        *offset_p = (const char *)address - memory->address;
-    }
-    uct_xns_unlock();
-    return id;
 }

@@ -6,6 +6,7 @@
 #define UCT_XNS_REGION_H_
 
 #include "memory.h"
+#include "ucs/sys/fork.h"
 
 #include <uct/api/uct.h>
 
@@ -14,8 +15,10 @@ typedef struct uct_xns_region {
     uint32_t index;
     uint32_t pins;               /* Copies in progress */
     uct_xns_memory_t *allocated; /* What to free with it, if anything */
-    uct_xns_memory_t *granted;   /* Where peers may map it, if anywhere */
-    int grant;
+    uct_xns_place_t place;       /* Of a range in the arena, without the id */
+    bool is_granted;             /* Peers may map that */
+    uint64_t *grant; /* A word of the arena, once it has needed one */
+    uint64_t grant_offset;
     struct uct_xns_region *next_free;
 } uct_xns_region_t;
 
@@ -25,11 +28,13 @@ typedef struct {
     uint32_t count;
     uct_xns_region_t *free_list;
     uint64_t serial;
-    ucs_list_link_t memories;
-    pid_t pid;
+    bool may_grant;
+    uct_xns_memory_t *grant_blocks; /* The first is being handed out */
+    size_t grant_bytes;             /* That much of it has been */
+    unsigned generation;            /* Of the process that has made them */
 } uct_xns_regions_t;
 
-void uct_xns_regions_init(uct_xns_regions_t *regions);
+void uct_xns_regions_init(uct_xns_regions_t *regions, bool may_grant);
 
 void uct_xns_regions_cleanup(uct_xns_regions_t *regions);
 
@@ -42,6 +47,7 @@ uct_xns_region_t *uct_xns_region_add(uct_xns_regions_t *regions, void *address,
 void uct_xns_region_remove(uct_xns_regions_t *regions,
                            uct_xns_region_t *region);
 
+/** All but the id of its place. */
 void uct_xns_region_pack(const uct_xns_region_t *region,
                          uct_xns_packed_rkey_t *packed);
 
@@ -50,9 +56,17 @@ uct_xns_region_t *uct_xns_region_pin(uct_xns_regions_t *regions, uint64_t key);
 
 void uct_xns_region_unpin(uct_xns_region_t *region);
 
-/** The id of our allocation that holds a range and that peers can map, or 0. */
-uint64_t uct_xns_regions_locate(uct_xns_regions_t *regions, const void *address,
-                                size_t length, uint64_t *offset_p);
+/** In a forked child, the grants are the parent's and the pins are stale. */
+static inline bool
+uct_xns_regions_are_inherited(const uct_xns_regions_t *regions)
+{
+    return regions->generation != xns_fork_generation();
+}
+
+static inline bool uct_xns_regions_may_grant(const uct_xns_regions_t *regions)
+{
+    return regions->may_grant && !uct_xns_regions_are_inherited(regions);
+}
 
 /** What a put, a get or an atomic needs. */
 static inline unsigned uct_xns_access_of(uct_xns_opcode_t opcode)
@@ -67,7 +81,7 @@ static inline bool uct_xns_region_allows(const uct_xns_region_info_t *info,
                                          unsigned access)
 {
     return (info->access & access) &&
-           uct_xns_range_holds(info->address, info->length, address, length);
+           xns_range_holds(info->address, info->length, address, length);
 }
 
 #endif

@@ -11,22 +11,25 @@
 static void uct_xns_rkey_attach(uct_xns_rkey_t *rkey,
                                 const uct_xns_packed_rkey_t *packed)
 {
-    uct_xns_mapping_t *mapping = uct_xns_md_attach(packed->memory_id);
+    const uct_xns_place_t grant = {.id         = packed->place.id,
+                                   .offset     = packed->grant_offset & ~7ull,
+                                   .span_count = 1};
+    char *data =
+            uct_xns_md_map(packed->place, packed->length, &rkey->data_mapping);
 
-    rkey->mapping = mapping;
-    if ((mapping != NULL) && (packed->grant < UCT_XNS_GRANTS) &&
-        uct_xns_range_holds(mapping->address, mapping->length, packed->address,
-                            packed->length)) {
-        rkey->grant    = &mapping->header->grants[packed->grant];
-        rkey->granted  = uct_xns_grant_of(packed->key, packed->address,
-                                          packed->length, packed->access);
-        rkey->to_local = (uintptr_t)mapping->data - mapping->address;
-        for (uct_xns_opcode_t opcode = UCT_XNS_OP_PUT; opcode < UCT_XNS_OP_LAST;
-             ++opcode) {
-            rkey->mapped[opcode] = (packed->access & uct_xns_access_of(opcode))
-                                           ? packed->length
-                                           : 0;
-        }
+    if ((data == NULL) ||
+        ((rkey->grant = uct_xns_md_map(grant, sizeof(*rkey->grant),
+                                       &rkey->grant_mapping)) == NULL)) {
+        return;
+    }
+
+    rkey->granted  = uct_xns_grant_of(packed);
+    rkey->to_local = (uintptr_t)data - packed->address;
+    for (uct_xns_opcode_t opcode = UCT_XNS_OP_PUT; opcode < UCT_XNS_OP_LAST;
+         ++opcode) {
+        rkey->mapped[opcode] = (packed->access & uct_xns_access_of(opcode))
+                                       ? packed->length
+                                       : 0;
     }
 }
 
@@ -43,7 +46,7 @@ ucs_status_t uct_xns_rkey_unpack(const void *buffer, uct_rkey_t *rkey_p)
     *rkey = (uct_xns_rkey_t){.key            = packed.key,
                              .address        = packed.address,
                              .region_address = packed.region_address};
-    if ((packed.memory_id != 0) && (packed.version == UCT_XNS_WIRE_VERSION)) {
+    if ((packed.place.id != 0) && (packed.version == UCT_XNS_WIRE_VERSION)) {
         uct_xns_rkey_attach(rkey, &packed);
     }
 
@@ -70,10 +73,8 @@ void uct_xns_rkey_release(uct_rkey_t tl_rkey)
 {
     uct_xns_rkey_t *rkey = (uct_xns_rkey_t *)tl_rkey;
 
-    if (rkey->mapping != NULL) {
-        uct_xns_detach(rkey->mapping);
-    }
-
+    uct_xns_mapping_release(rkey->data_mapping);
+    uct_xns_mapping_release(rkey->grant_mapping);
     free(rkey);
 }
 

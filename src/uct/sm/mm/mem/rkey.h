@@ -16,7 +16,8 @@ typedef struct {
     uint64_t granted;
     uintptr_t to_local; /* Add it to an address of the owner's */
     uint64_t region_address;
-    uct_xns_mapping_t *mapping;
+    uct_xns_mapping_t *data_mapping;
+    uct_xns_mapping_t *grant_mapping;
 } uct_xns_rkey_t;
 
 ucs_status_t uct_xns_rkey_unpack(const void *buffer, uct_rkey_t *rkey_p);
@@ -38,8 +39,7 @@ static inline const uct_xns_rkey_t *uct_xns_rkey(uct_rkey_t rkey)
                    : (const uct_xns_rkey_t *)rkey;
 }
 
-/** Our address for a range, if it is mapped and the key allows
- * the operation. */
+/** Our address for a range, if it is mapped and the key allows the opcode. */
 static inline void *uct_xns_rkey_map(const uct_xns_rkey_t *rkey,
                                      uct_xns_opcode_t opcode, uint64_t address,
                                      size_t length)

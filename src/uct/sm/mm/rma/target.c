@@ -105,15 +105,15 @@ static void uct_xns_batch_copy_mapped(uct_xns_batch_t *batch)
     uct_xns_mapping_t *mapping;
     void *theirs;
 
-    if ((request->mapped.claim == 0) ||
-        ((mapping = uct_xns_md_attach(request->mapped.memory_id)) == NULL)) {
+    /* The thread must not run UCX's memory hooks, and is slow to help anyway.
+     */
+    if (batch->target->is_thread || (request->mapped.claim == 0) ||
+        ((theirs = uct_xns_md_map(request->mapped.place, request->length,
+                                  &mapping)) == NULL)) {
         return;
     }
 
-    if (uct_xns_range_holds(0, mapping->length, request->mapped.offset,
-                            request->length) &&
-        xns_exchange(&batch->shared->mapped.claim, 0)) {
-        theirs = mapping->data + request->mapped.offset;
+    if (xns_exchange(&batch->shared->mapped.claim, 0)) {
         if (request->opcode == UCT_XNS_OP_GET) {
             xns_copy_to(theirs, memory, request->length, huge);
         } else {
@@ -121,7 +121,7 @@ static void uct_xns_batch_copy_mapped(uct_xns_batch_t *batch)
         }
     }
 
-    uct_xns_detach(mapping);
+    uct_xns_mapping_release(mapping);
 }
 
 static uct_xns_result_t uct_xns_batch_apply(uct_xns_batch_t *batch)

@@ -27,7 +27,6 @@
 
 #define UCT_XNS_WIRE_VERSION  4
 #define UCT_XNS_SEGMENT_MAGIC 0x746e6d6773736e78ull /* "xnssgmnt" */
-#define UCT_XNS_MEMORY_MAGIC  0x79726f6d656d6e78ull /* "xnmemory" */
 
 #define UCT_XNS_LINE      64
 #define UCT_XNS_PAGE      4096u
@@ -37,7 +36,6 @@
 #define UCT_XNS_MAX_AM    16264
 #define UCT_XNS_QUEUE_LEN 64u
 #define UCT_XNS_INLINE    32
-#define UCT_XNS_GRANTS    508
 
 #define UCT_XNS_SHUTTLES     3
 #define UCT_XNS_SHUTTLE_SIZE (64u * 1024)
@@ -135,12 +133,20 @@ typedef enum {
     UCT_XNS_OP_LAST
 } uct_xns_opcode_t;
 
+/** A place in a process's arena, and the spans to map for it. */
+typedef struct __attribute__((packed)) {
+    uint64_t id; /* Of the socket that has the arena; 0 for other memory */
+    uint64_t offset;
+    uint32_t spans_before; /* Ahead of the one that holds the offset */
+    uint32_t span_count;
+} uct_xns_place_t;
+
 /** Where the data of a request is. */
 typedef enum {
     UCT_XNS_STAGE_INLINE, /* In the request, or in its response */
     UCT_XNS_STAGE_BOUNCE, /* In the link */
     UCT_XNS_STAGE_POOL,   /* In the initiator's pool, at the offset */
-    UCT_XNS_STAGE_MAPPED  /* In an allocation of the initiator */
+    UCT_XNS_STAGE_MAPPED  /* In the initiator's arena */
 } uct_xns_stage_t;
 
 enum {
@@ -168,9 +174,7 @@ typedef struct {
             uint64_t compare;
         } atomic;
         struct {
-            uint64_t memory_id;
-            uint64_t offset;
-            uint64_t reserved;
+            uct_xns_place_t place;
             uint64_t claim; /* Cleared by the side that will do the copy */
         } mapped;
     };
@@ -220,26 +224,14 @@ typedef struct {
 /* The byte of the receiver's FIFO that the sender of a link keeps locked */
 #define UCT_XNS_LINK_LOCK(_slot) (1 + (_slot))
 
-/* Where an allocation's data starts in its file: at a page of any size */
-#define UCT_XNS_MEMORY_OFFSET (64u * 1024)
-
-/** Starts the file of an allocation. */
-typedef struct {
-    uint64_t magic; /* Cleared when the memory is freed */
-    uint64_t id;
-    uint64_t address; /* In the owner */
-    uint64_t length;
-    uint64_t grants[UCT_XNS_GRANTS]; /* Of the keys that are valid now */
-} uct_xns_memory_header_t;
-
 typedef struct __attribute__((packed)) {
     uint64_t key;
     uint64_t address;
     uint64_t length;
-    uint64_t memory_id;      /* Of the allocation that holds the range, or 0 */
     uint64_t region_address; /* Of the owner's uct_xns_region_info_t */
-    uint16_t grant;
-    uint8_t access; /* UCT_MD_MEM_ACCESS_REMOTE_xx */
+    uct_xns_place_t place;
+    uint64_t grant_offset; /* In the arena: has the grant while the key lasts */
+    uint8_t access;        /* UCT_MD_MEM_ACCESS_REMOTE_xx */
     uint8_t version;
 } uct_xns_packed_rkey_t;
 
@@ -252,13 +244,14 @@ typedef struct {
 } uct_xns_region_info_t;
 
 /** A key's grant, which is not 0. It covers all that the packed key claims. */
-static inline uint64_t uct_xns_grant_of(uint64_t key, uint64_t address,
-                                        uint64_t length, uint64_t access)
+static inline uint64_t uct_xns_grant_of(const uct_xns_packed_rkey_t *packed)
 {
     const uint64_t odd     = 0x9e3779b97f4a7c15ull;
-    const uint64_t words[] = {address, length, access};
+    const uint64_t words[] = {packed->address, packed->length, packed->access,
+                              packed->place.offset};
+    uint64_t key           = packed->key;
 
-    for (int i = 0; i < 3; ++i) {
+    for (int i = 0; i < 4; ++i) {
         key = ((key ^ (key >> 32)) * odd) ^ words[i];
     }
 
@@ -272,7 +265,6 @@ static_assert(sizeof(uct_xns_record_t) == 8, "wire format");
 static_assert(sizeof(uct_xns_request_t) == UCT_XNS_LINE, "wire format");
 static_assert(sizeof(uct_xns_response_t) == 16, "wire format");
 static_assert(sizeof(uct_xns_link_t) == 44 * 1024, "wire format");
-static_assert(sizeof(uct_xns_memory_header_t) == UCT_XNS_PAGE, "wire format");
-static_assert(sizeof(uct_xns_packed_rkey_t) == 44, "wire format");
+static_assert(sizeof(uct_xns_packed_rkey_t) == 66, "wire format");
 
 #endif
