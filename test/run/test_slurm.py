@@ -3,7 +3,8 @@
 
 Debian builds Slurm's PMIx plugin without UCX. To test the step daemons' own
 connection, set XNS_TEST_SLURM_PLUGINS to a directory with an mpi_pmix.so that
-was configured --with-ucx. XNS_TEST_REPEATS is then the number of jobs.
+was configured --with-ucx, as docs/slurm.md shows. XNS_TEST_REPEATS is then the
+number of jobs.
 """
 
 import contextlib
@@ -101,35 +102,64 @@ def test_ranks(node, stack, mpi, runtime):
     node.run_job([*srun, paths.XNS, "run", *container, *command], 2)
 
 
-@pytest.mark.skipif(not UCX_PLUGINS, reason="needs XNS_TEST_SLURM_PLUGINS")
+needs_ucx_plugins = pytest.mark.skipif(
+    not UCX_PLUGINS, reason="needs XNS_TEST_SLURM_PLUGINS"
+)
+REPEATS = int(os.environ.get("XNS_TEST_REPEATS", "1"))
+SRUN_ON_BOTH = ["srun", "--quiet", "--mpi=pmix", "--nodes=2", "--ntasks=2"]
+DAEMON_ENV = {
+    "LD_PRELOAD": paths.PLUGIN,
+    "SLURM_UCX_TLS": "xns,self",
+    "UCX_LOG_LEVEL": "info",
+    "UCX_LOG_FILE": DIR / "ucx.%p.log",
+}
+JOB_ENV = {
+    "SLURM_PMIX_DIRECT_CONN_UCX": "true",
+    "SLURM_PMIX_DIRECT_CONN_EARLY": "true",
+    "OMPI_MCA_pml": "ucx",
+    "UCX_TLS": "tcp,self",
+}
+
+
+def expect_daemons_on_xns(node):
+    wait_until(lambda: "slurmstepd" not in node.processes().values(), "it ends")
+    logs = list(node.path(DIR).glob("ucx.*.log"))
+    assert len(logs) == 2
+    for log in logs:
+        text = log.read_text()
+        assert "tag(xns/" in text and not re.search("WARN|ERROR|tcp/", text), text
+        log.unlink()
+    assert node.files() == []
+
+
+@needs_ucx_plugins
 def test_step_daemons_connect_over_xns():
-    daemon_env = {
-        "LD_PRELOAD": paths.PLUGIN,
-        "SLURM_UCX_TLS": "xns,self",
-        "UCX_LOG_LEVEL": "info",
-        "UCX_LOG_FILE": DIR / "ucx.%p.log",
-    }
-    job_env = {
-        "SLURM_PMIX_DIRECT_CONN_UCX": "true",
-        "SLURM_PMIX_DIRECT_CONN_EARLY": "true",
-        "UCX_TLS": "tcp,self",
-    }
-    srun = ["srun", "--quiet", "--mpi=pmix", "--nodes=2", "--ntasks=2"]
     command = [paths.XNS, "run", programs.build(stacks.OMPI4, "messages"), "--light"]
-
-    with slurm(UCX_PLUGINS, daemon_env) as node:
-        for _ in range(int(os.environ.get("XNS_TEST_REPEATS", "1"))):
+    with slurm(UCX_PLUGINS, DAEMON_ENV) as node:
+        for _ in range(REPEATS):
             # Only the first line: stock UCX's TCP sometimes complains as it closes.
-            verdict = node.run([*srun, *command], job_env).splitlines(keepends=True)[0]
+            output = node.run([*SRUN_ON_BOTH, *command], JOB_ENV)
+            verdict = output.splitlines(keepends=True)[0]
             assert loopback_bytes(verdict, 2) > 2**20, "the job is to be on TCP"
+            expect_daemons_on_xns(node)
 
-            wait_until(lambda: "slurmstepd" not in node.processes().values(), "it ends")
-            logs = list(node.path(DIR).glob("ucx.*.log"))
-            assert len(logs) == 2
-            for log in logs:
-                text = log.read_text()
-                assert "tag(xns/" in text and not re.search("WARN|ERROR|tcp/", text), (
-                    text
-                )
-                log.unlink()
-            assert node.files() == []
+
+# Without rendezvous, a fence's fragments fill the pool and then the ring.
+@needs_ucx_plugins
+@pytest.mark.parametrize("threshold", ["auto", "inf"], ids=["rendezvous", "eager"])
+def test_step_daemons_under_pressure(threshold):
+    env = DAEMON_ENV | {"SLURM_UCX_RNDV_THRESH": threshold}
+    with slurm(UCX_PLUGINS, env | {"PMIX_MCA_gds": "hash"}) as node:
+        client = DIR / "fences.py"
+        shutil.copy(paths.SOURCE / "test/run/fences.py", node.path(client))
+        command = [*SRUN_ON_BOTH, "/usr/bin/python3", client]
+        for _ in range(REPEATS):
+            before = node.received_bytes("lo")
+            output = node.run(command, JOB_ENV, as_owner=True)
+            verdicts = re.fullmatch(2 * r"passed with (\d+) bytes\n", output)
+            assert verdicts, output
+
+            # Slurm's own protocol, its fallback, would add tens of megabytes.
+            local = sum(map(int, verdicts.groups()))
+            assert node.received_bytes("lo") - before - local < 2**21
+            expect_daemons_on_xns(node)
