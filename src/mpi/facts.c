@@ -5,6 +5,7 @@
 
 #include "facts.h"
 
+#include "ucs/sys/hash.h"
 #include "uct/sm/mm/link/segment.h"
 
 #include <stdlib.h>
@@ -37,18 +38,6 @@ static struct stat xns_facts_stat(const char *path)
     return st;
 }
 
-/* FNV-1a */
-static uint32_t xns_facts_hash(const char *text)
-{
-    uint32_t hash = 2166136261u;
-
-    for (; (text != NULL) && (*text != '\0'); ++text) {
-        hash = (hash ^ (unsigned char)*text) * 16777619u;
-    }
-
-    return hash;
-}
-
 /* With no word from the peers, a rank in a container takes them to be in
  * others. There, a shared directory outside /dev/shm means that /dev/shm is
  * private. */
@@ -69,6 +58,21 @@ static unsigned xns_facts_assume(const char *dir, const struct stat *shm)
     return bits;
 }
 
+static unsigned xns_facts_check_dir(const xns_job_t *job, const char *dir,
+                                    xns_error_t *trouble)
+{
+    xns_error_t error;
+
+    if ((dir == NULL) || (job->local_size < 2) ||
+        (uct_xns_segment_check(dir, job->local_size, &error) == 0)) {
+        return 0;
+    }
+
+    uct_xns_segment_add_cure(&error);
+    *trouble = error;
+    return XNS_FACT_NO_XNS;
+}
+
 void xns_facts_gather(const xns_job_t *job, xns_facts_t *facts)
 {
     const char *dir          = getenv(XNS_DIR_ENV);
@@ -77,18 +81,19 @@ void xns_facts_gather(const xns_job_t *job, xns_facts_t *facts)
             .shm        = ((uint64_t)shm.st_dev << 40) ^ shm.st_ino,
             .namespaces = (xns_ns_inode(0, XNS_NS_USER) << 32) ^
                           xns_ns_inode(0, XNS_NS_PID),
-            .path  = xns_facts_hash(dir),
+            .path  = xns_hash_text(dir),
             .facts = xns_facts_can_attach() ? 0 : XNS_FACT_NO_ATTACH};
     int agreed;
 
     xns_error_set(&facts->trouble, 0, "it cannot start in another rank");
-    if ((dir != NULL) && (job->local_size > 1) &&
-        (uct_xns_segment_check(dir, job->local_size, &facts->trouble) < 0)) {
-        uct_xns_segment_add_cure(&facts->trouble);
-        entry.facts |= XNS_FACT_NO_XNS;
+    entry.facts |= xns_facts_check_dir(job, dir, &facts->trouble);
+    agreed = xns_roster_join(job, &entry);
+
+    /* The directory may have gone with the roster, as later ranks will find. */
+    if ((agreed < 0) && (getenv(XNS_ROSTER_ENV) != NULL)) {
+        entry.facts |= xns_facts_check_dir(job, dir, &facts->trouble);
     }
 
-    agreed           = xns_roster_join(job, &entry);
     facts->all_ranks = agreed >= 0;
     facts->bits      = facts->all_ranks ? (unsigned)agreed : entry.facts;
     if (facts->all_ranks && !(agreed & XNS_FACT_UNKNOWN)) {

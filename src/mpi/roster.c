@@ -186,14 +186,22 @@ static void xns_roster_wait(const xns_job_t *job, xns_tally_t *tally)
     const uint64_t start_ns        = xns_time_ns();
     const uint64_t enrol_ms = (job->programs == 1) ? XNS_ROSTER_ENROL_ALIKE_MS
                                                    : XNS_ROSTER_ENROL_MS;
+    xns_roster_entry_t closing = {.facts = 0};
+    struct stat st;
 
     while (!xns_tally_update(tally, job->local_size)) {
         uint64_t waited_ms = (xns_time_ns() - start_ns) / 1000000;
 
-        if (waited_ms > ((tally->enrolled == job->local_size)
-                                 ? XNS_ROSTER_JOIN_MS
-                                 : enrol_ms)) {
-            xns_roster_append(xns_roster_fd, XNS_RECORD_CLOSE, job, NULL);
+        /* The others can then no longer find it. */
+        if ((xns_fstat(xns_roster_fd, &st) == 0) && (st.st_nlink == 0)) {
+            closing.facts = XNS_FACT_NO_ROSTER;
+        }
+
+        if ((closing.facts != 0) ||
+            (waited_ms > ((tally->enrolled == job->local_size)
+                                  ? XNS_ROSTER_JOIN_MS
+                                  : enrol_ms))) {
+            xns_roster_append(xns_roster_fd, XNS_RECORD_CLOSE, job, &closing);
             xns_tally_update(tally, job->local_size);
             return;
         }
@@ -227,6 +235,10 @@ int xns_roster_join(const xns_job_t *job, const xns_roster_entry_t *entry)
     if (tally.joined == job->local_size) {
         unlink(path);
         return (int)tally.node.facts;
+    }
+
+    if (tally.node.facts & XNS_FACT_NO_ROSTER) {
+        return -1;
     }
 
     /* With one command line, assume that a late rank has the plugin too. */

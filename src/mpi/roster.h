@@ -27,7 +27,8 @@ typedef enum {
     XNS_FACT_NO_SHM    = 1u << 2, /* /dev/shm is not the same as a peer's */
     XNS_FACT_NO_PATH   = 1u << 3, /* The shared directory's path differs */
     XNS_FACT_NO_PLUGIN = 1u << 4, /* A rank runs without the plugin */
-    XNS_FACT_UNKNOWN   = 1u << 5  /* A rank has not given its facts */
+    XNS_FACT_UNKNOWN   = 1u << 5, /* A rank has not given its facts */
+    XNS_FACT_NO_ROSTER = 1u << 6  /* A cleaner has removed it too soon */
 } xns_fact_t;
 
 typedef struct {
@@ -51,7 +52,8 @@ void xns_roster_remove_unused(const char *path);
 
 /**
  * Add the rank's entry, wait for the others, and return the node's facts.
- * Returns -1 if there is no roster. It is for one call in a process.
+ * Returns -1 if there is no roster, or it is removed before all have joined. It
+ * is for one call in a process.
  */
 int xns_roster_join(const xns_job_t *job, const xns_roster_entry_t *entry);
 

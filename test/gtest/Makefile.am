@@ -35,6 +35,7 @@ xns_gtest_SOURCES  = \
 	test/gtest/common/worker.h \
 	test/gtest/test_arena.cc \
 	test/gtest/test_campaign.cc \
+	test/gtest/test_cleaner.cc \
 	test/gtest/test_directory.cc \
 	test/gtest/test_events.cc \
 	test/gtest/test_exchange.cc \

@@ -133,13 +133,12 @@ TEST_F(Lifecycle, ExitFromASignalHandlerLeavesNoFile)
     in_child([] {
         const f_owner_ex thread = {F_OWNER_TID, gettid()};
         const int directory     = open(SHM, O_RDONLY | O_DIRECTORY);
-        Node node;
 
         signal(SIGIO, [](int) { exit(0); });
         MUST_SYS(fcntl(directory, F_SETOWN_EX, &thread));
         MUST_SYS(fcntl(directory, F_NOTIFY, DN_DELETE));
         {
-            const Region memory(node, 1 * MB, Region::ALLOCATED);
+            const Node node;
         }
         FAIL() << "no signal came";
     });

@@ -25,7 +25,7 @@ WITHOUT_PLUGIN = "Stock.*"
 SINCE_1_16 = ("Memory.KeysCompare", "Addresses.EndpointIsConnectedToItsPeerOnly")
 
 #: Where threads meet, in tests that do not fork: TSan cannot follow a fork.
-THREADED = "Threads.*:Rma.*:Keys.*:Exchange.*:Flush.*:Reentrancy.*:MidJob.Wiped*"
+THREADED = "Threads.*:Rma.*:Keys.*:Exchange.*:Flush.*:Reentrancy.*:MidJob.WipedDir*"
 
 
 def gtest(pattern, preload=(paths.PLUGIN,), release=builds.DISTRIBUTION, **settings):

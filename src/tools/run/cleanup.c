@@ -7,11 +7,14 @@
 #include "fail.h"
 #include "jobdir.h"
 #include "mpi/job.h"
+#include "ucs/shm/dir.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
 #include <poll.h>
+#include <stdio.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -25,6 +28,18 @@ static bool xns_cleanup_wait(int fd, int timeout_ms)
     struct pollfd end = {fd, POLLIN, 0};
 
     return TEMP_FAILURE_RETRY(poll(&end, 1, timeout_ms)) != 0;
+}
+
+/* A container keeps the removed directory as its /dev/shm, in which nothing can
+ * be created. Whatever fails for that will not say why. */
+static void xns_cleanup_report_cleaner(const xns_cleanup_t *cleanup)
+{
+    struct stat st;
+
+    if (cleanup->speaks_for_containers && (fstat(cleanup->lock_fd, &st) == 0) &&
+        (st.st_nlink == 0)) {
+        fprintf(stderr, "xns: '%s' " XNS_DIR_CLEANED "\n", cleanup->job_dir);
+    }
 }
 
 static void xns_cleanup_run(const xns_cleanup_t *cleanup, int rank_fd,
@@ -41,6 +56,7 @@ static void xns_cleanup_run(const xns_cleanup_t *cleanup, int rank_fd,
     close(STDOUT_FILENO);
     close(xns_job_pmi_fd());
     xns_cleanup_wait(rank_fd, -1);
+    xns_cleanup_report_cleaner(cleanup);
     if (!xns_cleanup_wait(descendants_fd, XNS_CLEANUP_GRACE_MS)) {
         close(STDERR_FILENO);
         xns_cleanup_wait(descendants_fd, -1);

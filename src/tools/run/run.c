@@ -165,6 +165,8 @@ static _Noreturn void xns_run_start(const xns_plan_t *plan,
         xns_roster_withdraw(&plan->job);
     }
 
+    cleanup.speaks_for_containers =
+            (plan->shm != NULL) && (plan->job.local_rank <= 0);
     exit_pipes = xns_cleanup_start(&cleanup, rendering->has_init);
     if (rendering->has_init) {
         listener = xns_channel_listen(plan->socket);

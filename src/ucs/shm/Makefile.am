@@ -8,6 +8,8 @@ libxns_core_la_SOURCES += \
 	src/ucs/shm/file.h \
 	src/ucs/shm/owner.c \
 	src/ucs/shm/owner.h \
+	src/ucs/shm/removed.c \
+	src/ucs/shm/removed.h \
 	src/ucs/shm/socket.c \
 	src/ucs/shm/socket.h \
 	src/ucs/shm/unhooked.h

@@ -5,6 +5,8 @@
 
 #include "dir.h"
 
+#include "ucs/sys/hash.h"
+
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
@@ -15,6 +17,9 @@
 #include <sys/vfs.h>
 
 #define XNS_NAME_PREFIX "xns-"
+
+/* Of the path that was opened last */
+static uint32_t xns_dir_known_hash;
 
 static char *xns_strdup_trimmed(const char *text)
 {
@@ -61,7 +66,67 @@ int xns_dir_open(const char *path, xns_dir_t *dir, xns_error_t *error)
     dir->inode   = st.st_ino;
     dir->owner   = geteuid();
     dir->group   = XNS_NO_GROUP;
+    __atomic_store_n(&xns_dir_known_hash, xns_hash_text(path),
+                     __ATOMIC_RELAXED);
     return 0;
+}
+
+/* The umask may take our own rights away. */
+static void xns_dir_create(const char *path)
+{
+    if (mkdir(path, S_IRWXU) == 0) {
+        chmod(path, S_IRWXU);
+    }
+}
+
+/* Any other directory that is missing is a mistake, or a mount that is. */
+int xns_dir_reopen(const char *path, xns_dir_t *dir, xns_error_t *error)
+{
+    int ret = xns_dir_open(path, dir, error);
+    char *clean_path;
+
+    if ((ret != -ENOENT) ||
+        (__atomic_load_n(&xns_dir_known_hash, __ATOMIC_RELAXED) !=
+         xns_hash_text(path)) ||
+        ((clean_path = xns_strdup_trimmed(path)) == NULL)) {
+        return ret;
+    }
+
+    xns_dir_create(clean_path);
+    free(clean_path);
+    return xns_dir_open(path, dir, error);
+}
+
+bool xns_dir_is_removed(const xns_dir_t *dir)
+{
+    struct stat st;
+
+    return (xns_fstat(dir->fd, &st) == 0) && (st.st_nlink == 0);
+}
+
+/* The descriptor keeps its number, so other threads need not know. */
+int xns_dir_restore(const xns_dir_t *dir, xns_error_t *error)
+{
+    struct stat st;
+    bool is_restored;
+    int fd;
+
+    xns_dir_create(dir->path);
+    fd = open(dir->path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0) {
+        return xns_dir_blame_cleaner(dir, error);
+    }
+
+    is_restored = (xns_fstat(fd, &st) == 0) && (st.st_nlink > 0) &&
+                  (st.st_uid == dir->owner) &&
+                  (dup3(fd, dir->fd, O_CLOEXEC) >= 0);
+    close(fd);
+    return is_restored ? 0 : xns_dir_blame_cleaner(dir, error);
+}
+
+int xns_dir_blame_cleaner(const xns_dir_t *dir, xns_error_t *error)
+{
+    return xns_error_set(error, EIDRM, "'%s' " XNS_DIR_CLEANED, dir->path);
 }
 
 void xns_dir_close(xns_dir_t *dir)

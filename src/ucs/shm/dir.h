@@ -16,6 +16,12 @@
 #define XNS_NO_GROUP ((gid_t)-1)
 #define XNS_NAME_MAX 32
 
+/* The cause and the cure, after "'PATH' " */
+#define XNS_DIR_CLEANED \
+    "was emptied while in use, as systemd-logind does when a user's last " \
+    "session ends; set RemoveIPC=no in logind.conf, or run 'loginctl " \
+    "enable-linger'"
+
 typedef enum {
     XNS_FILE_SEGMENT, /* An interface's rings and pool */
     XNS_FILE_FIFO,    /* Its wake-up channel, under the same id */
@@ -50,6 +56,24 @@ typedef void (*xns_dir_visit_t)(const xns_dir_t *dir,
  * -errno, like every int function here.
  */
 int xns_dir_open(const char *path, xns_dir_t *dir, xns_error_t *error);
+
+/**
+ * As xns_dir_open(), but if this process has had the directory open before and
+ * a cleaner has removed it, create it again.
+ */
+int xns_dir_reopen(const char *path, xns_dir_t *dir, xns_error_t *error);
+
+/** Whether the directory itself has been removed. */
+bool xns_dir_is_removed(const xns_dir_t *dir);
+
+/**
+ * Put a new directory in the place of a removed one. That fails where the old
+ * one is mounted, as in a container. Any thread may call.
+ */
+int xns_dir_restore(const xns_dir_t *dir, xns_error_t *error);
+
+/** Say that a cleaner has been at work, and return -EIDRM. */
+int xns_dir_blame_cleaner(const xns_dir_t *dir, xns_error_t *error);
 
 void xns_dir_close(xns_dir_t *dir);
 

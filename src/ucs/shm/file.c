@@ -6,14 +6,16 @@
 #include "file.h"
 
 #include "owner.h"
+#include "removed.h"
 #include "ucs/sys/rlimit.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-#define XNS_OPEN_FLAGS (O_RDWR | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC)
+#define XNS_OPEN_FLAGS (O_RDWR | O_NONBLOCK | O_CLOEXEC)
 
 /* On older kernels a signal undoes a call, so none may outlast a timer's
  * period. */
@@ -131,9 +133,9 @@ static int xns_file_make(const xns_dir_t *dir, const char *name,
     }
 
     /* The umask may have taken our own rights away. */
-    ret = xns_file_open_listed(dir, name, 0, file);
+    ret = xns_file_open_listed(dir, name, O_NOFOLLOW, file);
     if ((ret == -EACCES) && (fchmodat(dir->fd, name, 0600, 0) == 0)) {
-        ret = xns_file_open_listed(dir, name, 0, file);
+        ret = xns_file_open_listed(dir, name, O_NOFOLLOW, file);
     }
 
     if (ret < 0) {
@@ -169,7 +171,10 @@ static int xns_file_create_as_owner(const xns_dir_t *dir, xns_file_t *file,
         xns_file_close(file);
     }
 
-    if (ret < 0) {
+    if ((ret == -ENOENT) && xns_dir_is_removed(dir)) {
+        ret = xns_dir_restore(dir, error);
+        return (ret < 0) ? ret : -EAGAIN;
+    } else if (ret < 0) {
         errno = (ret == -EEXIST) ? EAGAIN : -ret;
         return xns_error_set(error, errno, "cannot create a file in '%s': %m",
                              dir->path);
@@ -224,6 +229,29 @@ static bool xns_file_is_trusted(const xns_dir_t *dir, int fd,
            (fcntl(fd, F_SETFL, O_NONBLOCK | O_NOATIME) == 0);
 }
 
+/* After a cleaner, a file is in a new directory or in none. */
+static int xns_file_open_anywhere(const xns_dir_t *dir, const char *name,
+                                  xns_file_t *file)
+{
+    int ret = xns_file_open_listed(dir, name, O_NOFOLLOW, file);
+    char path[32];
+    int found;
+
+    if ((ret == -ENOENT) && xns_dir_is_removed(dir) &&
+        (xns_dir_restore(dir, NULL) == 0)) {
+        ret = xns_file_open_listed(dir, name, O_NOFOLLOW, file);
+    }
+
+    if ((ret == -ENOENT) && (file->kind != XNS_FILE_MEMORY) &&
+        ((found = xns_removed_find(dir, file->id, name)) >= 0)) {
+        snprintf(path, sizeof(path), "/proc/self/fd/%d", found);
+        ret = xns_file_open_listed(dir, path, 0, file);
+        close(found);
+    }
+
+    return ret;
+}
+
 static int xns_file_open_as_owner(const xns_dir_t *dir, uint64_t id,
                                   xns_file_kind_t kind, xns_file_t *file,
                                   xns_error_t *error)
@@ -236,7 +264,7 @@ static int xns_file_open_as_owner(const xns_dir_t *dir, uint64_t id,
     *file = (xns_file_t){.id = id, .kind = kind};
     xns_file_name(id, kind, name);
 
-    ret = xns_file_open_listed(dir, name, 0, file);
+    ret = xns_file_open_anywhere(dir, name, file);
     if (ret == -EACCES) {
         return xns_error_set(error, EACCES, "%s/%s has another owner",
                              dir->path, name);

@@ -34,7 +34,8 @@ typedef struct xns_file {
 
 /**
  * Create and lock an empty file. It is removed by xns_file_close() or at exit.
- * -EAGAIN means that the name was taken or swept: try another id.
+ * -EAGAIN means that the name was taken or swept: try another id. -EIDRM means
+ * that the directory has been removed for good.
  */
 int xns_file_create(const xns_dir_t *dir, uint64_t id, xns_file_kind_t kind,
                     xns_file_t *file, xns_error_t *error);

@@ -58,7 +58,8 @@ static int xns_socket_listen(const xns_dir_t *dir, xns_file_t *listener)
 
     if (bind(listener->fd, (const struct sockaddr *)&address, sizeof(address)) <
         0) {
-        return (errno == EADDRINUSE) ? -EAGAIN : -errno;
+        return ((errno == EADDRINUSE) || xns_dir_is_removed(dir)) ? -EAGAIN
+                                                                  : -errno;
     }
 
     listener->created_in = dir;

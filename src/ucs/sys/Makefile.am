@@ -9,6 +9,7 @@ libxns_core_la_SOURCES = \
 	src/ucs/sys/fork.h \
 	src/ucs/sys/fs.c \
 	src/ucs/sys/fs.h \
+	src/ucs/sys/hash.h \
 	src/ucs/sys/identity.c \
 	src/ucs/sys/identity.h \
 	src/ucs/sys/invariant.h \

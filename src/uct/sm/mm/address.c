@@ -78,6 +78,10 @@ int uct_xns_iface_connect(uct_xns_iface_t *iface,
         return ret;
     }
 
+    if (uct_xns_segment_is_removed(segment)) {
+        return xns_dir_blame_cleaner(&segment->dir, reason);
+    }
+
     if (iface_addr->dir_hash == uct_xns_dir_hash(&segment->dir)) {
         return xns_error_set(
                 reason, ESRCH,

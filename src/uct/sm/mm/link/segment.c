@@ -5,6 +5,7 @@
 
 #include "segment.h"
 
+#include "ucs/shm/removed.h"
 #include "ucs/sys/rlimit.h"
 
 #include <errno.h>
@@ -68,7 +69,7 @@ static int uct_xns_segment_create_files(uct_xns_segment_t *segment,
     int ret;
 
     do {
-        segment->id = xns_random_id();
+        segment->id = xns_removable_id();
         ret = xns_file_create(&segment->dir, segment->id, XNS_FILE_SEGMENT,
                               &segment->file, error);
         if (ret == 0) {
@@ -187,7 +188,7 @@ void uct_xns_segment_add_cure(xns_error_t *error)
     if ((error->code == EFBIG) || (error->code == ENOMEM)) {
         snprintf(end, room, "; raise 'ulimit -%c'",
                  (error->code == EFBIG) ? 'f' : 'v');
-    } else {
+    } else if (error->code != EIDRM) {
         snprintf(end, room,
                  "; UCX_XNS_DIR must name a local, writable directory with %zu "
                  "KB free for each process and %zu KB for each of its peers",

@@ -35,6 +35,13 @@ void uct_xns_segment_add_cure(xns_error_t *error);
 
 void uct_xns_segment_destroy(uct_xns_segment_t *segment);
 
+/** Whether a cleaner has taken the name of either file. */
+static inline bool uct_xns_segment_is_removed(const uct_xns_segment_t *segment)
+{
+    return xns_file_is_removed(&segment->file) ||
+           xns_file_is_removed(&segment->fifo);
+}
+
 static inline size_t uct_xns_link_offset(unsigned slot)
 {
     return UCT_XNS_SEGMENT_BASE_SIZE + (slot * sizeof(uct_xns_link_t));

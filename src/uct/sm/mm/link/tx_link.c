@@ -43,6 +43,23 @@ static int uct_xns_tx_link_check_header(uct_xns_tx_link_t *tx,
     return 0;
 }
 
+/* Once our files have lost their names, a peer can connect back only by /proc.
+ */
+static int uct_xns_tx_link_check_way_back(const uct_xns_tx_link_t *tx,
+                                          uint64_t id, xns_error_t *error)
+{
+    const uct_xns_segment_t *segment = tx->segment;
+
+    if (((tx->owner.ns[XNS_NS_USER] == segment->owner.ns[XNS_NS_USER]) &&
+         (tx->owner.ns[XNS_NS_PID] == segment->owner.ns[XNS_NS_PID])) ||
+        !uct_xns_segment_is_removed(segment) ||
+        (uct_xns_find_sender(&segment->shm->header, id, 0) >= 0)) {
+        return 0;
+    }
+
+    return xns_dir_blame_cleaner(&segment->dir, error);
+}
+
 /* The lock keeps the peer from freeing the slot, until we close it or die. */
 static int uct_xns_tx_link_try_slot(uct_xns_tx_link_t *tx,
                                     const xns_file_t *file, int slot)
@@ -188,6 +205,10 @@ int uct_xns_tx_link_open(uct_xns_tx_link_t *tx, uct_xns_slots_t *slots,
 
     tx->header = header;
     ret        = uct_xns_tx_link_check_header(tx, segment, id, error);
+    if (ret == 0) {
+        ret = uct_xns_tx_link_check_way_back(tx, id, error);
+    }
+
     if (ret == 0) {
         ret = uct_xns_tx_link_claim_links(tx, slots, &file, error);
     }

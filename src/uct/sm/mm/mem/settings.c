@@ -163,7 +163,7 @@ void uct_xns_settings_cleanup(uct_xns_settings_t *settings)
 int uct_xns_settings_open_dir(const uct_xns_settings_t *settings,
                               xns_dir_t *dir, xns_error_t *error)
 {
-    int ret = xns_dir_open(settings->dir, dir, error);
+    int ret = xns_dir_reopen(settings->dir, dir, error);
 
     if (ret == 0) {
         dir->group = settings->group;

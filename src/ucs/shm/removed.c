@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "config.h"
+#include "ucs/sys/compat.h"
+
+#include "removed.h"
+
+#include "ucs/sys/random.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+/* A pid has 22 bits at most. */
+#define XNS_ID_RANDOM_BITS 42
+
+uint64_t xns_removable_id(void)
+{
+    return ((uint64_t)getpid() << XNS_ID_RANDOM_BITS) |
+           (xns_random_id() & ((1ull << XNS_ID_RANDOM_BITS) - 1));
+}
+
+static bool xns_link_ends_with(int dir_fd, const char *link, const char *end)
+{
+    char target[PATH_MAX];
+    ssize_t length = readlinkat(dir_fd, link, target, sizeof(target));
+
+    return (length >= (ssize_t)strlen(end)) &&
+           (memcmp(target + length - strlen(end), end, strlen(end)) == 0);
+}
+
+/* The descriptor may have become another file's since its link was read. */
+static int xns_removed_open(const xns_dir_t *dir, int fds, const char *link)
+{
+    int fd = openat(fds, link, O_PATH | O_CLOEXEC);
+    struct stat st;
+
+    if ((fd >= 0) && ((xns_fstat(fd, &st) < 0) || (st.st_nlink > 0) ||
+                      (st.st_dev != dir->device))) {
+        close(fd);
+        return -1;
+    }
+
+    return fd;
+}
+
+int xns_removed_find(const xns_dir_t *dir, uint64_t id, const char *name)
+{
+    char path[32], end[XNS_NAME_MAX + sizeof("/ (deleted)")];
+    const struct dirent *entry;
+    int fd = -1;
+    DIR *fds;
+
+    snprintf(path, sizeof(path), "/proc/%d/fd",
+             (int)(id >> XNS_ID_RANDOM_BITS));
+    fds = opendir(path);
+    if (fds == NULL) {
+        return -1;
+    }
+
+    snprintf(end, sizeof(end), "/%s (deleted)", name);
+    while ((fd < 0) && ((entry = readdir(fds)) != NULL)) {
+        if (xns_link_ends_with(dirfd(fds), entry->d_name, end)) {
+            fd = xns_removed_open(dir, dirfd(fds), entry->d_name);
+        }
+    }
+
+    closedir(fds);
+    return fd;
+}
