@@ -14,9 +14,17 @@
 /* Pending requests of one peer in one call */
 #define UCT_XNS_DISPATCH_BATCH 64
 
-static ucs_list_link_t *uct_xns_pending_link(uct_pending_req_t *request)
+/* What we keep in a pending request */
+typedef struct {
+    ucs_list_link_t list;
+    bool precedes_fence;
+} uct_xns_pending_t;
+
+static_assert(sizeof(uct_xns_pending_t) <= UCT_PENDING_REQ_PRIV_LEN, "UCT");
+
+static uct_xns_pending_t *uct_xns_pending(uct_pending_req_t *request)
 {
-    return (ucs_list_link_t *)request->priv;
+    return (uct_xns_pending_t *)request->priv;
 }
 
 ucs_status_t uct_xns_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
@@ -190,7 +198,8 @@ ucs_status_t uct_xns_ep_pending_add(uct_ep_h tl_ep, uct_pending_req_t *request,
         return UCS_ERR_BUSY;
     }
 
-    ucs_list_add_tail(&ep->pending, uct_xns_pending_link(request));
+    uct_xns_pending(request)->precedes_fence = false;
+    ucs_list_add_tail(&ep->pending, &uct_xns_pending(request)->list);
     uct_xns_ep_start_waiting(ep);
     uct_xns_peer_set_busy(&uct_xns_ep_iface(ep)->peers, ep->peer);
     return UCS_OK;
@@ -222,10 +231,19 @@ void uct_xns_ep_pending_purge(uct_ep_h tl_ep, uct_pending_purge_callback_t cb,
     uct_xns_ep_stop_waiting(ep);
 }
 
+static void uct_xns_ep_fence_posted(uct_xns_ep_t *ep)
+{
+    __atomic_thread_fence(__ATOMIC_ACQ_REL);
+    if (ep->issuer.outstanding > 0) {
+        ep->flags |= UCT_XNS_EP_FENCED;
+    }
+}
+
 /* Run an endpoint's first request, and send it to the back of the line. */
 static bool uct_xns_ep_dispatch(uct_xns_ep_t *ep)
 {
     uct_pending_req_t *request = uct_xns_ep_pending_pop(ep);
+    bool precedes_fence        = uct_xns_pending(request)->precedes_fence;
     uct_xns_peer_t *peer       = ep->peer;
     ucs_status_t status;
 
@@ -236,7 +254,10 @@ static bool uct_xns_ep_dispatch(uct_xns_ep_t *ep)
     if (peer->dispatching == ep) {
         peer->dispatching = NULL;
         if (status != UCS_OK) {
-            ucs_list_add_head(&ep->pending, uct_xns_pending_link(request));
+            uct_xns_pending(request)->precedes_fence = precedes_fence;
+            ucs_list_add_head(&ep->pending, &uct_xns_pending(request)->list);
+        } else if (precedes_fence) {
+            uct_xns_ep_fence_posted(ep);
         }
 
         uct_xns_ep_stop_waiting(ep);
@@ -306,13 +327,15 @@ ucs_status_t uct_xns_ep_flush(uct_ep_h tl_ep, unsigned flags,
     return UCS_INPROGRESS;
 }
 
+/* UCP takes a fence to cover the requests that are still pending too. */
 ucs_status_t uct_xns_ep_fence(uct_ep_h tl_ep, unsigned flags)
 {
     uct_xns_ep_t *ep = (uct_xns_ep_t *)tl_ep;
 
-    __atomic_thread_fence(__ATOMIC_ACQ_REL);
-    if (ep->issuer.outstanding > 0) {
-        ep->flags |= UCT_XNS_EP_FENCED;
+    uct_xns_ep_fence_posted(ep);
+    if (!ucs_list_is_empty(&ep->pending)) {
+        ucs_list_tail(&ep->pending, uct_xns_pending_t, list)->precedes_fence =
+                true;
     }
 
     return UCS_OK;

@@ -47,6 +47,8 @@ static void uct_xns_iface_query_caps(uct_iface_attr_t *attr)
     attr->cap.event_flags = UCT_IFACE_FLAG_EVENT_SEND_COMP |
                             UCT_IFACE_FLAG_EVENT_RECV | UCT_IFACE_FLAG_EVENT_FD;
 
+    /* Being equal, they keep btl uct from am_zcopy, whose UCS_OK it would take
+     * for a failure. */
     attr->cap.am.max_short = UCT_XNS_MAX_AM;
     attr->cap.am.max_bcopy = UCT_XNS_MAX_AM;
     attr->cap.am.max_zcopy = attr->cap.am.max_hdr = UCT_XNS_MAX_AM;

@@ -114,6 +114,8 @@ static ucs_status_t uct_xns_transfer_mapped(uct_xns_ep_t *ep,
                           offered ? ours : transfer->length);
     if (offered) {
         if (!uct_xns_initiator_withdraw(&ep->peer->initiator)) {
+            /* Open MPI takes mapped transfers to happen in order. */
+            uct_xns_ep_fence(&ep->super, 0);
             return UCS_INPROGRESS;
         }
         uct_xns_transfer_copy(transfer, remote, ours, share);
