@@ -104,6 +104,28 @@ TEST_P(Rma, ShortAndBcopyOfEverySizeClass)
     }
 }
 
+TEST_P(Rma, NoGetIsTurnedAwayWhileTheTargetLags)
+{
+    const size_t count = 5000, length = 1001;
+    Region region(*receiver, count * length, kind);
+    Remote remote(ep, region.key());
+    std::vector<std::string> pieces(count);
+
+    memcpy(region.data, pattern(1), count * length);
+    age_link(ep, receiver->iface(), UINT32_MAX - 200);
+    for (size_t i = 0; i < count; ++i) {
+        MUST(uct_ep_get_bcopy(ep, unpack, &pieces[i].assign(length, '\0'),
+                              length, remote.address + (i * length),
+                              remote.rkey, nullptr));
+    }
+
+    ASSERT_OK(flush(ep));
+    for (size_t i = 0; i < count; ++i) {
+        ASSERT_TRUE(pieces[i] == std::string(pattern(1) + (i * length), length))
+                << i;
+    }
+}
+
 TEST_P(Rma, ManyOutstandingAcrossTheWrapOfTheCounters)
 {
     const size_t count = 2000, length = 3001;

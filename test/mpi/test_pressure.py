@@ -76,8 +76,7 @@ def test_btl_uct_messages(node, btl):
 @pytest.mark.extra
 @each_window
 def test_btl_uct_windows(node, window):
-    """btl uct calls a full queue busy, which ends a strided get of osc rdma's."""
-    press(node, stacks.OMPI5, window, *parts_but("strided-get"), env=BTL_UCT)
+    press(node, stacks.OMPI5, window, *PARTS, env=BTL_UCT)
 
 
 @each_window

@@ -80,15 +80,11 @@ static inline uct_xns_iface_t *uct_xns_ep_iface(const uct_xns_ep_t *ep)
     return (uct_xns_iface_t *)ep->super.iface;
 }
 
-/** Start an operation of the pipeline, or return NULL if its queue is full. */
+/** Start an operation of the pipeline. The queue must have room. */
 static inline uct_xns_op_t *uct_xns_ep_new_op(uct_xns_ep_t *ep,
                                               uct_completion_t *comp)
 {
     uct_xns_op_t *op = uct_xns_initiator_next(&ep->peer->initiator);
-
-    if (!uct_xns_initiator_has_room(&ep->peer->initiator)) {
-        return NULL;
-    }
 
     uct_xns_peer_set_busy(&uct_xns_ep_iface(ep)->peers, ep->peer);
     *op = (uct_xns_op_t){.issuer = &ep->issuer, .comp = comp};

@@ -156,11 +156,6 @@ static ucs_status_t uct_xns_ep_get_bcopy(uct_ep_h tl_ep,
         return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_QUEUE);
     }
 
-    op->buffer = malloc(length);
-    if (op->buffer == NULL) {
-        return UCS_ERR_NO_MEMORY;
-    }
-
     op->owns_buffer = true;
     op->unpack      = unpack;
     op->unpack_arg  = arg;

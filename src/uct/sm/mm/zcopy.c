@@ -39,13 +39,14 @@ static void uct_xns_transfer_explain(uct_xns_peer_t *peer,
 uct_xns_op_t *uct_xns_transfer_new_op(uct_xns_ep_t *ep,
                                       const uct_xns_transfer_t *transfer)
 {
-    uct_xns_op_t *op = uct_xns_ep_new_op(ep, transfer->comp);
     size_t max_inline;
+    uct_xns_op_t *op;
 
-    if (op == NULL) {
+    if (!uct_xns_initiator_reserve(&ep->peer->initiator, transfer->opcode)) {
         return NULL;
     }
 
+    op         = uct_xns_ep_new_op(ep, transfer->comp);
     max_inline = (transfer->opcode == UCT_XNS_OP_PUT) ? UCT_XNS_INLINE
                                                       : sizeof(uint64_t);
 
@@ -229,7 +230,7 @@ ucs_status_t uct_xns_transfer_zcopy(uct_xns_ep_t *ep,
     ucs_status_t status;
 
     if (((remote == NULL) || defers) &&
-        !uct_xns_initiator_has_room(&ep->peer->initiator)) {
+        !uct_xns_initiator_reserve(&ep->peer->initiator, transfer->opcode)) {
         return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_QUEUE);
     }
 

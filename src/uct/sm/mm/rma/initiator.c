@@ -30,18 +30,64 @@ void uct_xns_initiator_init(uct_xns_initiator_t *initiator,
     initiator->tx          = tx;
     initiator->pool        = pool;
     initiator->shuttles.tx = tx;
+    initiator->ops         = initiator->first_ops;
+    initiator->op_mask     = UCT_XNS_MAX_OPS - 1;
 }
 
 static uct_xns_op_t *uct_xns_initiator_op(uct_xns_initiator_t *initiator,
                                           uint32_t index)
 {
-    return &initiator->ops[index % UCT_XNS_MAX_OPS];
+    return &initiator->ops[index & initiator->op_mask];
 }
 
 static uct_xns_fragment_t *
 uct_xns_initiator_fragment(uct_xns_initiator_t *initiator, uint32_t index)
 {
     return &initiator->fragments[index % UCT_XNS_QUEUE_LEN];
+}
+
+static void uct_xns_initiator_move_ops(uct_xns_initiator_t *initiator,
+                                       uct_xns_op_t *ops, uint32_t mask)
+{
+    const uint32_t head = initiator->head;
+
+    for (uint32_t index = head; index != initiator->tail; ++index) {
+        ops[index & mask] = *uct_xns_initiator_op(initiator, index);
+    }
+
+    for (uint32_t index = initiator->answered; index != initiator->posted;
+         ++index) {
+        uct_xns_fragment_t *fragment =
+                uct_xns_initiator_fragment(initiator, index);
+        uint32_t from_head =
+                (fragment->op - initiator->ops - head) & initiator->op_mask;
+
+        fragment->op = &ops[(head + from_head) & mask];
+    }
+
+    if (initiator->ops != initiator->first_ops) {
+        free(initiator->ops);
+    }
+
+    initiator->ops     = ops;
+    initiator->op_mask = mask;
+}
+
+bool uct_xns_initiator_grow(uct_xns_initiator_t *initiator)
+{
+    size_t count = 2 * ((size_t)initiator->op_mask + 1);
+    uct_xns_op_t *ops;
+
+    if (initiator->tail - initiator->head <= initiator->op_mask) {
+        return true;
+    }
+
+    ops = (count <= INT32_MAX) ? malloc(count * sizeof(*ops)) : NULL;
+    if (ops != NULL) {
+        uct_xns_initiator_move_ops(initiator, ops, count - 1);
+    }
+
+    return ops != NULL;
 }
 
 static uct_xns_request_t *
@@ -169,6 +215,12 @@ static ssize_t uct_xns_initiator_post_one(uct_xns_initiator_t *initiator,
     uct_xns_request_t request = op->request;
     size_t copied             = 0;
 
+    /* No sooner, so that the gets that wait take no buffers */
+    if ((op->unpack != NULL) && (op->buffer == NULL) &&
+        ((op->buffer = malloc(op->length)) == NULL)) {
+        return -1;
+    }
+
     xns_assert(initiator->posted - initiator->answered < UCT_XNS_QUEUE_LEN);
     *fragment = (uct_xns_fragment_t){.op            = op,
                                      .buffer_offset = op->offset,
@@ -249,7 +301,7 @@ static unsigned uct_xns_initiator_post(uct_xns_initiator_t *initiator)
 
 void uct_xns_initiator_push(uct_xns_initiator_t *initiator)
 {
-    xns_assert(initiator->tail - initiator->head < UCT_XNS_MAX_OPS);
+    xns_assert(initiator->tail - initiator->head <= initiator->op_mask);
     ++uct_xns_initiator_next(initiator)->issuer->outstanding;
     ++initiator->outstanding;
     ++initiator->tail;
@@ -496,6 +548,12 @@ static unsigned uct_xns_initiator_retire_all(uct_xns_initiator_t *initiator)
         count += uct_xns_cq_drain(&initiator->cq);
     }
 
+    if (xns_unlikely(initiator->ops != initiator->first_ops) &&
+        (initiator->head == initiator->tail)) {
+        uct_xns_initiator_move_ops(initiator, initiator->first_ops,
+                                   UCT_XNS_MAX_OPS - 1);
+    }
+
     return count;
 }
 
@@ -582,5 +640,6 @@ void uct_xns_initiator_abandon(uct_xns_initiator_t *initiator)
     }
 
     uct_xns_shuttles_recall(&initiator->shuttles);
-    uct_xns_initiator_retire_all(initiator);
+    while (uct_xns_initiator_retire_all(initiator) > 0) {
+    }
 }

@@ -19,13 +19,14 @@
 #include "shuttle.h"
 #include "ucs/arch/store_tuner.h"
 
+/* Only gets may go beyond it. */
 #define UCT_XNS_MAX_OPS 128
 
 typedef struct {
     /* What the caller fills in */
     uct_xns_issuer_t *issuer; /* NULL once cancelled */
     uct_completion_t *comp;
-    char *buffer; /* NULL if the data is in the request */
+    char *buffer; /* NULL if the data is in the request, or is to be unpacked */
     size_t length;
     uct_unpack_callback_t unpack; /* Gets the whole buffer at the end */
     void *unpack_arg;
@@ -56,6 +57,8 @@ typedef struct {
 
     /* Operations: the oldest, the first with requests to post, and the next */
     uint32_t head, posting, tail;
+    uct_xns_op_t *ops; /* The first ones below, or a larger array */
+    uint32_t op_mask;
 
     /* Requests so far */
     uint32_t posted, answered;
@@ -69,12 +72,15 @@ typedef struct {
     uct_xns_shuttles_t shuttles;
     xns_store_tuner_t store_tuner;
     uct_xns_cq_t cq; /* Drained ahead of each operation, to keep their order */
-    uct_xns_op_t ops[UCT_XNS_MAX_OPS];
+    uct_xns_op_t first_ops[UCT_XNS_MAX_OPS];
     uct_xns_fragment_t fragments[UCT_XNS_QUEUE_LEN];
 } uct_xns_initiator_t;
 
 void uct_xns_initiator_init(uct_xns_initiator_t *initiator,
                             uct_xns_tx_link_t *tx, uct_xns_pool_t *pool);
+
+/** Find room for a get, however many operations there are. */
+bool uct_xns_initiator_grow(uct_xns_initiator_t *initiator);
 
 /** Queue the operation filled in at uct_xns_initiator_next(). */
 void uct_xns_initiator_push(uct_xns_initiator_t *initiator);
@@ -139,6 +145,18 @@ uct_xns_initiator_has_room(const uct_xns_initiator_t *initiator)
            uct_xns_cq_has_room(&initiator->cq);
 }
 
+/**
+ * Whether an operation may be queued. A get may when others must wait: Open
+ * MPI's btl uct ends the job if one is turned away.
+ */
+static inline bool uct_xns_initiator_reserve(uct_xns_initiator_t *initiator,
+                                             uct_xns_opcode_t opcode)
+{
+    return uct_xns_initiator_has_room(initiator) ||
+           ((opcode == UCT_XNS_OP_GET) && uct_xns_cq_has_room(&initiator->cq) &&
+            uct_xns_initiator_grow(initiator));
+}
+
 /** Whether an offer would reach a target that has time for it. */
 static inline bool
 uct_xns_initiator_can_offer(const uct_xns_initiator_t *initiator)
@@ -151,7 +169,7 @@ uct_xns_initiator_can_offer(const uct_xns_initiator_t *initiator)
 static inline uct_xns_op_t *
 uct_xns_initiator_next(uct_xns_initiator_t *initiator)
 {
-    return &initiator->ops[initiator->tail % UCT_XNS_MAX_OPS];
+    return &initiator->ops[initiator->tail & initiator->op_mask];
 }
 
 #endif
