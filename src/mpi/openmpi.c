@@ -10,6 +10,7 @@
 #include "ucs/shm/file.h"
 #include "ucs/sys/list.h"
 #include "uct/host/loader.h"
+#include "uct/sm/mm/quirks.h"
 
 #include <dirent.h>
 #include <stdlib.h>
@@ -171,6 +172,7 @@ void xns_openmpi_prepare(xns_rank_t *rank, const void *library, int major)
 
     if (xns_openmpi_btl_has_xns()) {
         xns_mpi_settings_apply(rank->mpi, XNS_WHEN_BTL_ON_XNS, xns_mca_is_set);
+        uct_xns_quirk_enable(UCT_XNS_QUIRK_CLEAR_STATUS);
     }
 
     if (xns_openmpi_names_ucx_alone()) {

@@ -8,6 +8,7 @@
 #include "mpich.h"
 #include "openmpi.h"
 #include "uct/host/loader.h"
+#include "uct/sm/mm/quirks.h"
 #include "uct/sm/mm/transport.h"
 
 #include <stdlib.h>
@@ -70,6 +71,7 @@ static void xns_startup_prepare_once(const void *library, bool is_open_mpi)
         return;
     }
 
+    uct_xns_quirk_enable(UCT_XNS_QUIRK_EXIT_ON_LOSS);
     xns_facts_gather(&rank->job, &rank->facts);
     xns_startup_explain_facts(rank);
 

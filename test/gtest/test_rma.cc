@@ -66,16 +66,17 @@ TEST_P(Rma, ZcopyLargerThanTheCaches)
     EXPECT_TRUE(region.holds(pattern(1), region.size - 1));
 }
 
+static void unpack(void *arg, const void *data, size_t length)
+{
+    static_cast<std::string *>(arg)->assign(static_cast<const char *>(data),
+                                            length);
+}
+
 TEST_P(Rma, ShortAndBcopyOfEverySizeClass)
 {
     const size_t max = sender.attr.cap.put.max_bcopy;
     Region region(*receiver, max, kind);
     Remote remote(ep, region.key());
-
-    auto unpack = [](void *arg, const void *data, size_t length) {
-        static_cast<std::string *>(arg)->assign(static_cast<const char *>(data),
-                                                length);
-    };
 
     for (size_t left = max + 1; left > 0; left -= 1 + (left / 40)) {
         /* At the very end of the region */

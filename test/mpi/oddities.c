@@ -7,13 +7,16 @@
  *   daemon  it calls daemon() first, and MPI_Init() once its parent has gone
  *   spawn   it then spawns one more rank, and talks to that
  *   flood   it then sends thousands of short messages before it receives any
- *   die     the first then ends with a send under way, which the second
- * receives linger  it then waits for a line on standard input
+ *   die     the first then dies in a send, which the second receives
+ *   unread  the same, and it leaves a message of the second's unread
+ *   leave   the first then exits, and the second sends to it
+ *   linger  it then waits for a line on standard input
  */
 
 #include "pattern.h"
 
 #include <mpi.h>
+#include <stdbool.h>
 #include <unistd.h>
 
 static void exchange(MPI_Comm comm, int to, int from)
@@ -78,10 +81,11 @@ static void flood(int to, int from)
 }
 
 /* The sender dies between announcing a message and the receiver's get. */
-static void die_while_sending(int rank)
+static void die_while_sending(int rank, bool leaves_unread)
 {
     static uint8_t buffer[MB];
     MPI_Request request;
+    int is_there;
 
     if (rank == 0) {
         pattern_fill(buffer, MB, 2);
@@ -91,8 +95,29 @@ static void die_while_sending(int rank)
 
     MPI_Probe(0, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     usleep(100000);
+
+    /* The endpoint then fails before there is a get to lose. */
+    if (leaves_unread) {
+        MPI_Send(buffer, 1, MPI_BYTE, 0, 2, MPI_COMM_WORLD);
+        for (double start = MPI_Wtime(); MPI_Wtime() - start < 0.3;) {
+            MPI_Iprobe(0, 3, MPI_COMM_WORLD, &is_there, MPI_STATUS_IGNORE);
+        }
+    }
+
     MPI_Recv(buffer, MB, MPI_BYTE, 0, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     pattern_check("a dead sender's message", buffer, MB, 2);
+}
+
+static void send_to_one_that_left(int rank)
+{
+    static uint8_t buffer[MB];
+
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0) {
+        exit(0);
+    }
+
+    MPI_Send(buffer, MB, MPI_BYTE, 0, 1, MPI_COMM_WORLD);
 }
 
 int main(int argc, char **argv)
@@ -130,7 +155,11 @@ int main(int argc, char **argv)
             flood((rank + 1) % ranks, (rank + ranks - 1) % ranks);
         }
     } else if (strcmp(how, "die") == 0) {
-        die_while_sending(rank);
+        die_while_sending(rank, false);
+    } else if (strcmp(how, "unread") == 0) {
+        die_while_sending(rank, true);
+    } else if (strcmp(how, "leave") == 0) {
+        send_to_one_that_left(rank);
     }
 
     MPI_Barrier(MPI_COMM_WORLD);

@@ -116,6 +116,14 @@ static inline uint64_t loopback_bytes(void)
     return strtoull(row + strlen(" lo:"), NULL, 10);
 }
 
+/* Stop until the test has acted, or has looked. */
+static inline void await_line(void)
+{
+    puts("waiting");
+    fflush(stdout);
+    getchar();
+}
+
 static inline void report_success(int ranks, uint64_t loopback_at_start)
 {
     printf("passed on %d ranks with %" PRIu64 " bytes on loopback\n", ranks,

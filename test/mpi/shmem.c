@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* OpenSHMEM puts, gets and atomics, checked, on heap and on static data. */
+/*
+ * OpenSHMEM puts, gets and atomics, checked, on heap and on static data. With
+ * an argument, PE 0 then waits for a line of input.
+ */
 
 #include "pattern.h"
 
@@ -84,7 +87,7 @@ static void check(symmetric_t *shared)
     check_atomics(shared);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     static symmetric_t in_data;
     symmetric_t *on_heap;
@@ -101,6 +104,9 @@ int main(void)
     loopback = loopback_bytes();
     check(on_heap);
     check(&in_data);
+    if ((argc > 1) && (me == 0)) {
+        await_line();
+    }
     shmem_free(on_heap);
 
     if (me == 0) {

@@ -89,11 +89,19 @@ def test_cross_memory_attach_is_shut_out_halfway(node, stack, how):
     run_job(node, stack, stacks.HOST, 2, "messages", f"--halfway={how}")
 
 
-def test_a_message_that_dies_with_its_sender_is_not_received(node):
+@pytest.mark.parametrize("how", ["die", "unread"])
+def test_a_message_that_dies_with_its_sender_is_not_received(node, how):
     """The shell outlives the sender, or the launcher would end the receiver."""
     shell = ["sh", "-c", '"$@" && sleep 20', "sh"]
     program = programs.build(stacks.MPICH, "oddities")
-    command = ["-disable-auto-cleanup", *shell, paths.XNS, "run", program, "die"]
+    command = ["-disable-auto-cleanup", *shell, paths.XNS, "run", program, how]
     output = node.fail(stacks.MPICH.launch(2, command))
     assert "xns: the connection to a peer is lost" in output
     assert "a dead sender's message" not in output
+
+
+def test_a_send_to_a_rank_that_has_exited_ends_the_job(node):
+    rank = [paths.XNS, "run", programs.build(stacks.OMPI4, "oddities"), "leave"]
+    env = {"OMPI_MCA_orte_allowed_exit_without_sync": "1"}
+    output = node.fail(stacks.OMPI4.launch(2, rank), env)
+    assert "xns: the connection to a peer is lost" in output

@@ -76,7 +76,8 @@ def test_btl_uct_messages(node, btl):
 @pytest.mark.extra
 @each_window
 def test_btl_uct_windows(node, window):
-    press(node, stacks.OMPI5, window, *PARTS, env=BTL_UCT)
+    """It reads the status of a completion that it has not set."""
+    press(node, stacks.OMPI5, window, *PARTS, env=BTL_UCT | {"MALLOC_PERTURB_": "1"})
 
 
 @each_window

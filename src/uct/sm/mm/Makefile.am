@@ -20,6 +20,8 @@ libuct_xns_impl_la_SOURCES += \
 	src/uct/sm/mm/peers.h \
 	src/uct/sm/mm/progress.c \
 	src/uct/sm/mm/progress.h \
+	src/uct/sm/mm/quirks.c \
+	src/uct/sm/mm/quirks.h \
 	src/uct/sm/mm/responder.c \
 	src/uct/sm/mm/responder.h \
 	src/uct/sm/mm/rma.c \

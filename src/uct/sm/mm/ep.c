@@ -5,10 +5,12 @@
 
 #include "address.h"
 #include "ep.h"
+#include "quirks.h"
 
 #include "ucs/sys/invariant.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Pending requests of one peer in one call */
@@ -374,7 +376,7 @@ static uct_xns_ep_t *uct_xns_eps_next_failed(uct_xns_iface_t *iface,
 }
 
 /*
- * With no handler, a put, get or atomic that is lost ends the process, as one
+ * With no handler, a put, get or atomic that is lost aborts the process, as one
  * of stock cma does. Such programs do not expect errors: MPICH takes them for
  * success.
  */
@@ -383,7 +385,10 @@ static void uct_xns_ep_fail(uct_xns_iface_t *iface, uct_xns_ep_t *ep)
     bool loses_operations = ep->issuer.outstanding > 0;
     ucs_status_t status   = ep->issuer.status;
     uct_xns_peer_t *peer  = ep->peer;
-    ucs_log_level_t level;
+    const char *what =
+            (status == UCS_ERR_INVALID_ADDR)
+                    ? "a peer has refused a key, or an access out of its bounds"
+                    : "the connection to a peer is lost";
 
     /* Its pending requests stay, for the handler to purge. */
     ep->flags |= UCT_XNS_EP_FAILED;
@@ -400,16 +405,17 @@ static void uct_xns_ep_fail(uct_xns_iface_t *iface, uct_xns_ep_t *ep)
     if (uct_host_lib_of(iface->super.md)
                 ->handle_ep_err(&iface->super.super, &ep->super, status) ==
         UCS_OK) {
-        level = UCS_LOG_LEVEL_DIAG;
+        uct_host_diag("xns: %s", what);
+    } else if (loses_operations) {
+        uct_host_log(UCS_LOG_LEVEL_FATAL, "xns: %s", what);
+    } else if (uct_xns_quirk_is_enabled(UCT_XNS_QUIRK_EXIT_ON_LOSS) &&
+               !xns_load(&peer->tx.header->is_closed)) {
+        /* No core and no backtrace: the fault is the other rank's. */
+        fprintf(stderr, "xns: %s, and messages to it cannot arrive\n", what);
+        _exit(EXIT_FAILURE);
     } else {
-        level = loses_operations ? UCS_LOG_LEVEL_FATAL : UCS_LOG_LEVEL_ERROR;
+        uct_host_error("xns: %s", what);
     }
-
-    uct_host_log(
-            level, "xns: %s",
-            (status == UCS_ERR_INVALID_ADDR)
-                    ? "a peer has refused a key, or an access out of its bounds"
-                    : "the connection to a peer is lost");
 }
 
 static unsigned uct_xns_eps_report_failures(uct_xns_iface_t *iface,

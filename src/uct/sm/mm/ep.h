@@ -80,13 +80,25 @@ static inline uct_xns_iface_t *uct_xns_ep_iface(const uct_xns_ep_t *ep)
     return (uct_xns_iface_t *)ep->super.iface;
 }
 
+/** Have progress look at the peer, for an operation that completes later. */
+static inline void uct_xns_ep_await(uct_xns_ep_t *ep, uct_completion_t *comp)
+{
+    uct_xns_iface_t *iface = uct_xns_ep_iface(ep);
+
+    if (xns_unlikely(iface->clears_status) && (comp != NULL)) {
+        comp->status = UCS_OK;
+    }
+
+    uct_xns_peer_set_busy(&iface->peers, ep->peer);
+}
+
 /** Start an operation of the pipeline. The queue must have room. */
 static inline uct_xns_op_t *uct_xns_ep_new_op(uct_xns_ep_t *ep,
                                               uct_completion_t *comp)
 {
     uct_xns_op_t *op = uct_xns_initiator_next(&ep->peer->initiator);
 
-    uct_xns_peer_set_busy(&uct_xns_ep_iface(ep)->peers, ep->peer);
+    uct_xns_ep_await(ep, comp);
     *op = (uct_xns_op_t){.issuer = &ep->issuer, .comp = comp};
     return op;
 }
@@ -94,7 +106,7 @@ static inline uct_xns_op_t *uct_xns_ep_new_op(uct_xns_ep_t *ep,
 /** Call @a comp from the next progress. The queue must have room. */
 static inline void uct_xns_ep_defer(uct_xns_ep_t *ep, uct_completion_t *comp)
 {
-    uct_xns_peer_set_busy(&uct_xns_ep_iface(ep)->peers, ep->peer);
+    uct_xns_ep_await(ep, comp);
     uct_xns_cq_push(&ep->peer->initiator.cq, &ep->issuer, comp);
 }
 

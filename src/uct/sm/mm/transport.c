@@ -12,6 +12,7 @@
 #include "ep.h"
 #include "mem/lock.h"
 #include "progress.h"
+#include "quirks.h"
 #include "mem/rkey.h"
 #include "rma.h"
 #include "transport.h"
@@ -252,6 +253,9 @@ static ucs_status_t uct_xns_iface_open(uct_md_h md, uct_worker_h worker,
     }
 
     iface->md = (uct_xns_md_t *)md;
+    iface->clears_status =
+            uct_xns_quirk_is_enabled(UCT_XNS_QUIRK_CLEAR_STATUS) &&
+            !(params->field_mask & UCT_IFACE_PARAM_FIELD_ERR_HANDLER);
     if (uct_xns_iface_start(iface, &error) < 0) {
         uct_xns_iface_tell_absence(iface, &error);
         if (iface->md->settings.switches.required) {

@@ -261,6 +261,10 @@ int uct_xns_segment_check(const char *path, unsigned processes,
 
 void uct_xns_segment_destroy(uct_xns_segment_t *segment)
 {
+    if (!xns_file_is_inherited(&segment->file)) {
+        xns_store(&segment->shm->header.is_closed, 1);
+    }
+
     xns_munmap_unhooked(segment->shm, uct_xns_segment_size(segment));
     xns_file_close(&segment->fifo);
     xns_file_close(&segment->file);

@@ -87,6 +87,7 @@ typedef struct {
     uint64_t version;
     uint64_t id;
     uct_xns_owner_t owner;
+    uint32_t is_closed; /* The owner has closed it, rather than died */
     uint64_t bell UCT_XNS_APART;
     uint64_t armed; /* While the owner sleeps, which sleep it is; else 0 */
     uint32_t kick UCT_XNS_APART; /* Futex of the owner's responder thread */

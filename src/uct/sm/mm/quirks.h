@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What the transport does for an MPI that the plugin has found in the process.
+ */
+
+#ifndef UCT_XNS_QUIRKS_H_
+#define UCT_XNS_QUIRKS_H_
+
+#include <stdbool.h>
+
+typedef enum {
+    /* End the process if a peer dies with messages unread and no handler takes
+     * the failure. An MPI would wait for ever, or go on without the data. */
+    UCT_XNS_QUIRK_EXIT_ON_LOSS,
+
+    /* Set the status of each completion, on interfaces that have no error
+     * handler. Open MPI's btl uct leaves it as malloc() did, and then reads it.
+     */
+    UCT_XNS_QUIRK_CLEAR_STATUS,
+    UCT_XNS_QUIRK_LAST
+} uct_xns_quirk_t;
+
+/** Call it before UCX starts. */
+void uct_xns_quirk_enable(uct_xns_quirk_t quirk);
+
+bool uct_xns_quirk_is_enabled(uct_xns_quirk_t quirk);
+
+#endif
