@@ -128,6 +128,33 @@ class Node:
             **options,
         )
 
+    def start_paused(
+        self, command: stacks.Argv, env: Env = None, pauses: int = 1
+    ) -> subprocess.Popen[str]:
+        """Start a program, and return when it has said "waiting" so many times."""
+        process = self.start(command, env, stdin=subprocess.PIPE)
+        assert process.stdin and process.stdout
+        for pause in range(pauses):
+            if pause > 0:
+                print(file=process.stdin, flush=True)
+            line = process.stdout.readline()
+            assert line == "waiting\n", line + self.finish(process)
+        return process
+
+    def finish(self, process: subprocess.Popen[str], input: str = "") -> str:
+        """Wait for the end, and return all that is still printed."""
+        try:
+            return process.communicate(input if process.stdin else None, TIMEOUT)[0]
+        except subprocess.TimeoutExpired as hang:
+            process.kill()
+            raise AssertionError(f"{process.args!r} hung:\n{hang.output!r}") from None
+
+    def finish_job(self, process: subprocess.Popen[str], ranks: int) -> None:
+        """Let a paused program go on: it passes, quietly, and off TCP."""
+        output = self.finish(process, "\n\n").replace("waiting\n", "")
+        assert process.returncode == 0, output
+        assert loopback_bytes(output, ranks) < ranks * MAX_CONTROL_BYTES_PER_RANK
+
     def run(
         self,
         command: stacks.Argv,
@@ -138,11 +165,7 @@ class Node:
     ) -> str:
         """Run a command to its end, and return all that it printed."""
         process = self.start(command, env, as_owner, stdin=subprocess.PIPE)
-        try:
-            output = process.communicate(input, TIMEOUT)[0]
-        except subprocess.TimeoutExpired as hang:
-            process.kill()
-            raise AssertionError(f"{_quote(command)} hung:\n{hang.output!r}") from None
+        output = self.finish(process, input)
         assert status in (None, process.returncode), (
             f"{_quote(command)} ended with {process.returncode}:\n{output}"
         )

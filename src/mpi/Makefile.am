@@ -20,6 +20,8 @@ libuct_xns_impl_la_SOURCES += \
 	src/mpi/mca.h \
 	src/mpi/mpich.c \
 	src/mpi/mpich.h \
+	src/mpi/opal_shmem.c \
+	src/mpi/opal_shmem.h \
 	src/mpi/openmpi.c \
 	src/mpi/openmpi.h \
 	src/mpi/rank.c \

@@ -58,21 +58,6 @@ static unsigned xns_facts_assume(const char *dir, const struct stat *shm)
     return bits;
 }
 
-static unsigned xns_facts_check_dir(const xns_job_t *job, const char *dir,
-                                    xns_error_t *trouble)
-{
-    xns_error_t error;
-
-    if ((dir == NULL) || (job->local_size < 2) ||
-        (uct_xns_segment_check(dir, job->local_size, &error) == 0)) {
-        return 0;
-    }
-
-    uct_xns_segment_add_cure(&error);
-    *trouble = error;
-    return XNS_FACT_NO_XNS;
-}
-
 void xns_facts_gather(const xns_job_t *job, xns_facts_t *facts)
 {
     const char *dir          = getenv(XNS_DIR_ENV);
@@ -86,14 +71,22 @@ void xns_facts_gather(const xns_job_t *job, xns_facts_t *facts)
     int agreed;
 
     xns_error_set(&facts->trouble, 0, "it cannot start in another rank");
-    entry.facts |= xns_facts_check_dir(job, dir, &facts->trouble);
-    agreed = xns_roster_join(job, &entry);
 
-    /* The directory may have gone with the roster, as later ranks will find. */
-    if ((agreed < 0) && (getenv(XNS_ROSTER_ENV) != NULL)) {
-        entry.facts |= xns_facts_check_dir(job, dir, &facts->trouble);
+    /* xns run has made the directory, so on the host only a cleaner can be why
+     * it is missing. All ranks must come to the same choice, whenever that
+     * struck. */
+    if ((dir != NULL) && (getenv(XNS_ROSTER_ENV) != NULL) &&
+        (xns_facts_assume(dir, &shm) == 0)) {
+        xns_dir_remember(dir);
     }
 
+    if ((dir != NULL) && (job->local_size > 1) &&
+        (uct_xns_segment_check(dir, job->local_size, &facts->trouble) < 0)) {
+        uct_xns_segment_add_cure(&facts->trouble);
+        entry.facts |= XNS_FACT_NO_XNS;
+    }
+
+    agreed           = xns_roster_join(job, &entry);
     facts->all_ranks = agreed >= 0;
     facts->bits      = facts->all_ranks ? (unsigned)agreed : entry.facts;
     if (facts->all_ranks && !(agreed & XNS_FACT_UNKNOWN)) {

@@ -6,8 +6,8 @@
 #include "openmpi.h"
 
 #include "mca.h"
+#include "opal_shmem.h"
 #include "settings.h"
-#include "ucs/shm/file.h"
 #include "ucs/sys/list.h"
 #include "uct/host/loader.h"
 #include "uct/sm/mm/quirks.h"
@@ -36,7 +36,6 @@ static struct {
     bool offers_ucx; /* Pending until we know if UCX has xns */
     bool admits_ucx; /* We lifted the packaged "pml = ^ucx" */
     bool opened_gate;
-    pid_t mark; /* Negative stand-in for our pid, or 0 if none is needed */
 } xns_openmpi;
 
 /* "a,b" names components, and "^a,b" only leaves some out. */
@@ -148,16 +147,6 @@ static void xns_openmpi_offer(xns_rank_t *rank)
                      "this Open MPI has no pml ucx, or prefers another");
 }
 
-/* Version 4 also uses a segment's pid for cross-memory attach. */
-static bool xns_openmpi_needs_mark(const xns_rank_t *rank)
-{
-    const char *mechanism =
-            xns_mca_get(XNS_MCA(btl_vader_single_copy_mechanism)).value;
-
-    return (rank->facts.bits & XNS_FACT_NO_ATTACH) && xns_has_own_pids() &&
-           ((mechanism == NULL) || (strcasecmp(mechanism, "cma") != 0));
-}
-
 void xns_openmpi_prepare(xns_rank_t *rank, const void *library, int major)
 {
     rank->mpi           = (major >= 5)   ? XNS_MPI_OPEN_MPI_5
@@ -166,10 +155,7 @@ void xns_openmpi_prepare(xns_rank_t *rank, const void *library, int major)
     xns_openmpi.library = library;
     xns_mca_read_files(library);
     xns_rank_apply_facts(rank, xns_mca_is_set);
-    if (xns_openmpi_needs_mark(rank)) {
-        xns_openmpi.mark = -(pid_t)(xns_random_id() >> 34) - 1;
-    }
-
+    xns_opal_shmem_prepare(rank);
     if (xns_openmpi_btl_has_xns()) {
         xns_mpi_settings_apply(rank->mpi, XNS_WHEN_BTL_ON_XNS, xns_mca_is_set);
         uct_xns_quirk_enable(UCT_XNS_QUIRK_CLEAR_STATUS);
@@ -248,32 +234,11 @@ void xns_openmpi_conclude(xns_rank_t *rank)
     rank->bypasses_ucx = (pml != NULL) && (strcmp(pml->name, "ucx") != 0) &&
                          !xns_openmpi_btl_has_xns();
     xns_openmpi.offers_ucx = false;
+    xns_opal_shmem_conclude();
 
     /* Spawned ranks inherit our variables but not the plugin, and must still
      * choose the same pml. */
     if (xns_openmpi.opened_gate && !rank->bypasses_ucx) {
         setenv(XNS_GATE_ENV, "any", 1);
     }
-}
-
-void xns_openmpi_segment_created(xns_openmpi_segment_t *segment)
-{
-    if ((xns_openmpi.mark != 0) && (segment->creator == getpid())) {
-        segment->creator = xns_openmpi.mark;
-    }
-}
-
-void *xns_openmpi_segment_attach(xns_openmpi_segment_t *segment,
-                                 void *(*attach)(xns_openmpi_segment_t *))
-{
-    void *address;
-
-    if ((xns_openmpi.mark == 0) || (segment->creator != xns_openmpi.mark)) {
-        return attach(segment);
-    }
-
-    segment->creator = getpid();
-    address          = attach(segment);
-    segment->creator = xns_openmpi.mark;
-    return address;
 }

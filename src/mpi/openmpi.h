@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Open MPI: whether it is offered UCX, and its own shared memory. */
+/* Open MPI: whether it is offered UCX. */
 
 #ifndef XNS_OPENMPI_H_
 #define XNS_OPENMPI_H_
@@ -15,19 +15,5 @@ bool xns_openmpi_pml_may_start(const xns_rank_t *rank, bool has_xns);
 
 /** Once Open MPI has chosen its pml, note whether that bypasses UCX. */
 void xns_openmpi_conclude(xns_rank_t *rank);
-
-/** The head of opal_shmem_ds_t, which describes a segment to its peers. */
-typedef struct {
-    pid_t creator;
-} xns_openmpi_segment_t;
-
-/**
- * Open MPI takes a segment whose creator had our pid for one that we have
- * mapped already. So a new one is marked with a number that no other rank has,
- * and shows our pid only while @a attach runs.
- */
-void xns_openmpi_segment_created(xns_openmpi_segment_t *segment);
-void *xns_openmpi_segment_attach(xns_openmpi_segment_t *segment,
-                                 void *(*attach)(xns_openmpi_segment_t *));
 
 #endif

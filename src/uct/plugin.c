@@ -11,7 +11,7 @@
 #include "host/transport.h"
 #include "mpi/context.h"
 #include "mpi/mpich.h"
-#include "mpi/openmpi.h"
+#include "mpi/opal_shmem.h"
 #include "mpi/startup.h"
 
 #include <stdlib.h>
@@ -87,23 +87,22 @@ UCT_PLUGIN_DEFINE(int opal_init_util(int *argc_p, char ***argv_p))
     return ret;
 }
 
-UCT_PLUGIN_DEFINE(int opal_shmem_segment_create(xns_openmpi_segment_t *segment,
+UCT_PLUGIN_DEFINE(int opal_shmem_segment_create(xns_opal_segment_t *segment,
                                                 const char *path, size_t size))
 {
     int ret = UCT_PLUGIN_NEXT(opal_shmem_segment_create)(segment, path, size);
 
     if (ret == 0) {
-        xns_openmpi_segment_created(segment);
+        xns_opal_shmem_created(segment);
     }
 
     return ret;
 }
 
-UCT_PLUGIN_DEFINE(
-        void *opal_shmem_segment_attach(xns_openmpi_segment_t *segment))
+UCT_PLUGIN_DEFINE(void *opal_shmem_segment_attach(xns_opal_segment_t *segment))
 {
-    return xns_openmpi_segment_attach(
-            segment, UCT_PLUGIN_NEXT(opal_shmem_segment_attach));
+    return xns_opal_shmem_attach(segment,
+                                 UCT_PLUGIN_NEXT(opal_shmem_segment_attach));
 }
 
 UCT_PLUGIN_DEFINE(int hwloc_topology_set_xml(void *topology, const char *path))

@@ -2,7 +2,7 @@
 
 /*
  * OpenSHMEM puts, gets and atomics, checked, on heap and on static data. With
- * an argument, PE 0 then waits for a line of input.
+ * the argument "wait", PE 0 then waits for a line of input.
  */
 
 #include "pattern.h"
@@ -104,7 +104,7 @@ int main(int argc, char **argv)
     loopback = loopback_bytes();
     check(on_heap);
     check(&in_data);
-    if ((argc > 1) && (me == 0)) {
+    if ((argc > 1) && (strcmp(argv[1], "wait") == 0) && (me == 0)) {
         await_line();
     }
     shmem_free(on_heap);

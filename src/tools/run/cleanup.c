@@ -14,6 +14,8 @@
 #include <glib.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/file.h>
+#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -30,15 +32,37 @@ static bool xns_cleanup_wait(int fd, int timeout_ms)
     return TEMP_FAILURE_RETRY(poll(&end, 1, timeout_ms)) != 0;
 }
 
-/* A container keeps the removed directory as its /dev/shm, in which nothing can
- * be created. Whatever fails for that will not say why. */
-static void xns_cleanup_report_cleaner(const xns_cleanup_t *cleanup)
+/*
+ * Wait for the rank's end, or until a cleaner empties the job's directory. That
+ * takes the plugin and /dev/shm from the containers, and whatever then fails
+ * will not say why. We speak at once, as a launcher that aborts stops
+ * listening.
+ */
+static void xns_cleanup_watch_cleaner(const xns_cleanup_t *cleanup, int rank_fd)
 {
+    struct pollfd events[] = {{.fd = rank_fd, .events = POLLIN},
+                              {.events = POLLIN}};
+    struct signalfd_siginfo info;
+    sigset_t signals;
     struct stat st;
 
-    if (cleanup->speaks_for_containers && (fstat(cleanup->lock_fd, &st) == 0) &&
-        (st.st_nlink == 0)) {
-        fprintf(stderr, "xns: '%s' " XNS_DIR_CLEANED "\n", cleanup->job_dir);
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGIO);
+    events[1].fd = signalfd(-1, &signals, SFD_NONBLOCK);
+    fcntl(cleanup->lock_fd, F_NOTIFY, DN_DELETE | DN_MULTISHOT);
+    while ((fstat(cleanup->mount_point_fd, &st) == 0) && (st.st_nlink > 0)) {
+        if (events[0].revents != 0) {
+            return;
+        }
+
+        poll(events, G_N_ELEMENTS(events), -1);
+        while (read(events[1].fd, &info, sizeof(info)) > 0) {
+        }
+    }
+
+    /* The first rank's process to get here speaks for the node. */
+    if (flock(cleanup->mount_point_fd, LOCK_EX | LOCK_NB) == 0) {
+        fprintf(stderr, "xns: " XNS_DIR_CLEANED "\n", cleanup->job_dir);
     }
 }
 
@@ -55,8 +79,11 @@ static void xns_cleanup_run(const xns_cleanup_t *cleanup, int rank_fd,
     close(STDIN_FILENO);
     close(STDOUT_FILENO);
     close(xns_job_pmi_fd());
+    if (cleanup->mount_point_fd >= 0) {
+        xns_cleanup_watch_cleaner(cleanup, rank_fd);
+    }
+
     xns_cleanup_wait(rank_fd, -1);
-    xns_cleanup_report_cleaner(cleanup);
     if (!xns_cleanup_wait(descendants_fd, XNS_CLEANUP_GRACE_MS)) {
         close(STDERR_FILENO);
         xns_cleanup_wait(descendants_fd, -1);
@@ -115,5 +142,6 @@ xns_exit_pipes_t xns_cleanup_start(const xns_cleanup_t *cleanup,
     close(descendants[0]);
     close(cleanup->lock_fd);
     close(cleanup->roster_fd);
+    close(cleanup->mount_point_fd);
     return (xns_exit_pipes_t){rank[1], descendants[1]};
 }

@@ -13,7 +13,7 @@ typedef struct {
     const char *shared_dir;
     int lock_fd; /* Of the job's directory */
     int roster_fd;
-    bool speaks_for_containers; /* It is the node's first rank, and in one */
+    int mount_point_fd; /* A file there that only a cleaner would remove */
 } xns_cleanup_t;
 
 /** Write ends of pipes, close-on-exec. Cleanup starts once both are closed. */

@@ -130,6 +130,11 @@ static void xns_run_create(const xns_plan_t *plan, xns_cleanup_t *cleanup)
         }
     }
 
+    if (plan->files->len > 0) {
+        cleanup->mount_point_fd =
+                open(plan->files->pdata[0], O_RDONLY | O_CLOEXEC);
+    }
+
     /* If enrolling fails, each rank goes by what it sees itself. */
     if (plan->roster != NULL) {
         cleanup->roster_fd = xns_roster_enrol(plan->roster, &plan->job);
@@ -152,10 +157,11 @@ static _Noreturn void xns_run_start(const xns_plan_t *plan,
                                     const xns_rendering_t *rendering)
 {
     const mode_t users_umask = umask(S_IRWXG | S_IRWXO);
-    xns_cleanup_t cleanup    = {.job_dir    = plan->job_dir,
-                                .shared_dir = plan->shared_dir,
-                                .lock_fd    = -1,
-                                .roster_fd  = -1};
+    xns_cleanup_t cleanup    = {.job_dir        = plan->job_dir,
+                                .shared_dir     = plan->shared_dir,
+                                .lock_fd        = -1,
+                                .roster_fd      = -1,
+                                .mount_point_fd = -1};
     xns_exit_pipes_t exit_pipes;
     int listener = -1;
 
@@ -165,8 +171,6 @@ static _Noreturn void xns_run_start(const xns_plan_t *plan,
         xns_roster_withdraw(&plan->job);
     }
 
-    cleanup.speaks_for_containers =
-            (plan->shm != NULL) && (plan->job.local_rank <= 0);
     exit_pipes = xns_cleanup_start(&cleanup, rendering->has_init);
     if (rendering->has_init) {
         listener = xns_channel_listen(plan->socket);

@@ -37,6 +37,12 @@ static char *xns_strdup_trimmed(const char *text)
     return strndup(text, length);
 }
 
+void xns_dir_remember(const char *path)
+{
+    __atomic_store_n(&xns_dir_known_hash, xns_hash_text(path),
+                     __ATOMIC_RELAXED);
+}
+
 int xns_dir_open(const char *path, xns_dir_t *dir, xns_error_t *error)
 {
     char *clean_path = xns_strdup_trimmed(path);
@@ -66,8 +72,7 @@ int xns_dir_open(const char *path, xns_dir_t *dir, xns_error_t *error)
     dir->inode   = st.st_ino;
     dir->owner   = geteuid();
     dir->group   = XNS_NO_GROUP;
-    __atomic_store_n(&xns_dir_known_hash, xns_hash_text(path),
-                     __ATOMIC_RELAXED);
+    xns_dir_remember(path);
     return 0;
 }
 
@@ -93,8 +98,13 @@ int xns_dir_reopen(const char *path, xns_dir_t *dir, xns_error_t *error)
     }
 
     xns_dir_create(clean_path);
+    ret = xns_dir_open(path, dir, error);
+    if (ret == -ENOENT) {
+        ret = xns_error_set(error, EIDRM, XNS_DIR_CLEANED, clean_path);
+    }
+
     free(clean_path);
-    return xns_dir_open(path, dir, error);
+    return ret;
 }
 
 bool xns_dir_is_removed(const xns_dir_t *dir)
@@ -126,7 +136,7 @@ int xns_dir_restore(const xns_dir_t *dir, xns_error_t *error)
 
 int xns_dir_blame_cleaner(const xns_dir_t *dir, xns_error_t *error)
 {
-    return xns_error_set(error, EIDRM, "'%s' " XNS_DIR_CLEANED, dir->path);
+    return xns_error_set(error, EIDRM, XNS_DIR_CLEANED, dir->path);
 }
 
 void xns_dir_close(xns_dir_t *dir)

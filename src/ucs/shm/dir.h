@@ -16,11 +16,11 @@
 #define XNS_NO_GROUP ((gid_t)-1)
 #define XNS_NAME_MAX 32
 
-/* The cause and the cure, after "'PATH' " */
+/* A format that takes the path */
 #define XNS_DIR_CLEANED \
-    "was emptied while in use, as systemd-logind does when a user's last " \
-    "session ends; set RemoveIPC=no in logind.conf, or run 'loginctl " \
-    "enable-linger'"
+    "'%s' was emptied while in use, as systemd-logind does when a user's " \
+    "last session ends; set RemoveIPC=no in logind.conf, or run " \
+    "'loginctl enable-linger'"
 
 typedef enum {
     XNS_FILE_SEGMENT, /* An interface's rings and pool */
@@ -62,6 +62,9 @@ int xns_dir_open(const char *path, xns_dir_t *dir, xns_error_t *error);
  * a cleaner has removed it, create it again.
  */
 int xns_dir_reopen(const char *path, xns_dir_t *dir, xns_error_t *error);
+
+/** Have xns_dir_reopen() take it that @a path has been open. */
+void xns_dir_remember(const char *path);
 
 /** Whether the directory itself has been removed. */
 bool xns_dir_is_removed(const xns_dir_t *dir);

@@ -243,7 +243,8 @@ static int xns_file_open_anywhere(const xns_dir_t *dir, const char *name,
     }
 
     if ((ret == -ENOENT) && (file->kind != XNS_FILE_MEMORY) &&
-        ((found = xns_removed_find(dir, file->id, name)) >= 0)) {
+        ((found = xns_removed_find(xns_removable_pid(file->id), dir->device,
+                                   name)) >= 0)) {
         snprintf(path, sizeof(path), "/proc/self/fd/%d", found);
         ret = xns_file_open_listed(dir, path, 0, file);
         close(found);

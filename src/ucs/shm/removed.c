@@ -9,6 +9,7 @@
 
 #include <dirent.h>
 #include <limits.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -21,6 +22,11 @@ uint64_t xns_removable_id(void)
            (xns_random_id() & ((1ull << XNS_ID_RANDOM_BITS) - 1));
 }
 
+pid_t xns_removable_pid(uint64_t id)
+{
+    return (pid_t)(id >> XNS_ID_RANDOM_BITS);
+}
+
 static bool xns_link_ends_with(int dir_fd, const char *link, const char *end)
 {
     char target[PATH_MAX];
@@ -31,13 +37,13 @@ static bool xns_link_ends_with(int dir_fd, const char *link, const char *end)
 }
 
 /* The descriptor may have become another file's since its link was read. */
-static int xns_removed_open(const xns_dir_t *dir, int fds, const char *link)
+static int xns_removed_open(uint64_t device, int fds, const char *link)
 {
     int fd = openat(fds, link, O_PATH | O_CLOEXEC);
     struct stat st;
 
     if ((fd >= 0) && ((xns_fstat(fd, &st) < 0) || (st.st_nlink > 0) ||
-                      (st.st_dev != dir->device))) {
+                      (st.st_dev != device))) {
         close(fd);
         return -1;
     }
@@ -45,15 +51,14 @@ static int xns_removed_open(const xns_dir_t *dir, int fds, const char *link)
     return fd;
 }
 
-int xns_removed_find(const xns_dir_t *dir, uint64_t id, const char *name)
+int xns_removed_find(pid_t pid, uint64_t device, const char *name)
 {
-    char path[32], end[XNS_NAME_MAX + sizeof("/ (deleted)")];
+    char path[32], end[NAME_MAX + sizeof("/ (deleted)")];
     const struct dirent *entry;
     int fd = -1;
     DIR *fds;
 
-    snprintf(path, sizeof(path), "/proc/%d/fd",
-             (int)(id >> XNS_ID_RANDOM_BITS));
+    snprintf(path, sizeof(path), "/proc/%d/fd", pid);
     fds = opendir(path);
     if (fds == NULL) {
         return -1;
@@ -62,7 +67,7 @@ int xns_removed_find(const xns_dir_t *dir, uint64_t id, const char *name)
     snprintf(end, sizeof(end), "/%s (deleted)", name);
     while ((fd < 0) && ((entry = readdir(fds)) != NULL)) {
         if (xns_link_ends_with(dirfd(fds), entry->d_name, end)) {
-            fd = xns_removed_open(dir, dirfd(fds), entry->d_name);
+            fd = xns_removed_open(device, dirfd(fds), entry->d_name);
         }
     }
 

@@ -10,15 +10,18 @@
 #ifndef XNS_REMOVED_H_
 #define XNS_REMOVED_H_
 
-#include "dir.h"
+#include <stdint.h>
+#include <sys/types.h>
 
 /** A random id that starts with our pid. */
 uint64_t xns_removable_id(void);
 
+pid_t xns_removable_pid(uint64_t id);
+
 /**
- * Find the removed file @a name, whose id is of that kind. Returns an O_PATH
- * descriptor, or -1.
+ * Find a removed file among the descriptors of @a pid, by the last part of the
+ * name that it had on @a device. Returns an O_PATH descriptor, or -1.
  */
-int xns_removed_find(const xns_dir_t *dir, uint64_t id, const char *name);
+int xns_removed_find(pid_t pid, uint64_t device, const char *name);
 
 #endif

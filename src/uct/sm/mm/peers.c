@@ -152,6 +152,20 @@ void uct_xns_peers_reap_unadopted(uct_xns_peers_t *peers)
     uct_xns_unlock();
 }
 
+bool uct_xns_peers_span_networks(uct_xns_peers_t *peers)
+{
+    const uint64_t ours = peers->slots->segment->owner.ns[XNS_NS_NET];
+    const uct_xns_peer_t *peer;
+    bool differs = false;
+
+    pthread_mutex_lock(&peers->lock);
+    ucs_list_for_each (peer, &peers->all, entry.list) {
+        differs |= peer->tx.owner.ns[XNS_NS_NET] != ours;
+    }
+    pthread_mutex_unlock(&peers->lock);
+    return differs;
+}
+
 void uct_xns_peer_notify_slow(uct_xns_peers_t *peers, uct_xns_peer_t *peer)
 {
     peers->has_sent = true;

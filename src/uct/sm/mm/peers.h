@@ -61,6 +61,9 @@ void uct_xns_peers_reap(uct_xns_peers_t *peers, unsigned count);
 /** Give up the peers that have died with messages unread. */
 void uct_xns_peers_check_unread(uct_xns_peers_t *peers);
 
+/** Whether some peer has another network namespace. Any thread may call. */
+bool uct_xns_peers_span_networks(uct_xns_peers_t *peers);
+
 void uct_xns_peers_settle(uct_xns_peers_t *peers);
 
 /** The peer @a id if it needs progress, or else NULL. */

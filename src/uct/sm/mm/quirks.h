@@ -10,7 +10,8 @@
 
 typedef enum {
     /* End the process if a peer dies with messages unread and no handler takes
-     * the failure. An MPI would wait for ever, or go on without the data. */
+     * the failure, or if a cleaner leaves no way to a peer. An MPI would wait
+     * for ever, crash, or go on without the data. */
     UCT_XNS_QUIRK_EXIT_ON_LOSS,
 
     /* Set the status of each completion, on interfaces that have no error

@@ -18,7 +18,9 @@
 #include "transport.h"
 #include "ucs/sys/notice.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /*
@@ -145,10 +147,46 @@ static void uct_xns_iface_close(uct_iface_h tl_iface)
     free(iface);
 }
 
+static bool uct_xns_any_iface(bool (*test)(uct_xns_iface_t *iface))
+{
+    uct_xns_iface_t *iface;
+    bool is_found = false;
+
+    uct_xns_lock();
+    ucs_list_for_each (iface, &uct_xns_started_ifaces, list) {
+        is_found = is_found || test(iface);
+    }
+    uct_xns_unlock();
+    return is_found;
+}
+
+static bool uct_xns_iface_spans_networks(uct_xns_iface_t *iface)
+{
+    return uct_xns_peers_span_networks(&iface->peers);
+}
+
+static bool uct_xns_iface_has_lost_files(uct_xns_iface_t *iface)
+{
+    return uct_xns_segment_is_removed(&iface->segment);
+}
+
+bool uct_xns_has_lost_files(void)
+{
+    return uct_xns_any_iface(uct_xns_iface_has_lost_files);
+}
+
 static void uct_xns_iface_tell_absence(const uct_xns_iface_t *iface,
                                        xns_error_t *error)
 {
     bool required = iface->md->settings.switches.required;
+
+    /* No TCP is left for this worker either, and osc ucx would crash. */
+    if ((error->code == EIDRM) &&
+        uct_xns_quirk_is_enabled(UCT_XNS_QUIRK_EXIT_ON_LOSS) &&
+        uct_xns_any_iface(uct_xns_iface_spans_networks)) {
+        fprintf(stderr, "xns: %s\n", error->text);
+        _exit(EXIT_FAILURE);
+    }
 
     if (required || xns_notice_is_due()) {
         uct_xns_segment_add_cure(error);

@@ -10,6 +10,9 @@ extern const uct_host_transport_t uct_xns_transport;
 /** Whether this process has an interface that works. */
 bool uct_xns_has_iface(void);
 
+/** Whether a cleaner has removed the files of one. */
+bool uct_xns_has_lost_files(void);
+
 /** How many there are in its directory, of all processes. */
 int uct_xns_count_node_ifaces(void);
 

@@ -240,7 +240,7 @@ int uct_xns_segment_check(const char *path, unsigned processes,
         return ret;
     }
 
-    ret = xns_dir_open(path, &dir, error);
+    ret = xns_dir_reopen(path, &dir, error);
     if (ret < 0) {
         return ret;
     }
