@@ -20,7 +20,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent.parent
-sys.path += [str(SOURCE / name) for name in ("scripts", "scripts/run")]
+sys.path.append(str(SOURCE / "scripts"))
 
 import cluster  # noqa: E402
 import paths  # noqa: E402

@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import Any
 
 SOURCE = Path(__file__).resolve().parent.parent
-sys.path += [str(SOURCE / name) for name in ("scripts", "scripts/run")]
+sys.path.append(str(SOURCE / "scripts"))
 
 import cluster  # noqa: E402
 import paths  # noqa: E402

@@ -169,7 +169,7 @@ int xns_ls_main(int argc, char **argv)
     bool json;
     char **paths = xns_parse_json_option(
             argc, argv, "[DIRECTORY...]",
-            "List segments, their connections, and allocations." XNS_DIRS_DOC,
+            "List segments, their connections, and arenas." XNS_DIRS_DOC,
             &json);
     int status = xns_dirs_visit(paths, xns_ls_dir, files);
 

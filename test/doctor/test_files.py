@@ -13,7 +13,7 @@ import commands
 import paths
 import pytest
 from doctor import cli
-from mpi.node import Node, wait_until
+from node import Node, wait_until
 
 
 def ls(node):

@@ -4,10 +4,10 @@
 import json
 import subprocess
 
+import cluster
 import paths
 import pytest
 from doctor import cli
-from run import cluster
 
 pytestmark = pytest.mark.extra
 

@@ -5,6 +5,8 @@ libxns_fuzz_la_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CFLAGS)
 libxns_fuzz_la_SOURCES  = test/fuzz/transport.cc
 $(libxns_fuzz_la_OBJECTS): CXXFLAGS += -O0
 
+EXTRA_DIST += test/fuzz/corpus
+
 EXTRA_PROGRAMS += xns_fuzz
 xns_fuzz_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CFLAGS)
 xns_fuzz_LDFLAGS  = -fsanitize=fuzzer

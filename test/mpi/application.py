@@ -4,7 +4,7 @@
 import re
 from dataclasses import dataclass
 
-from mpi.node import MAX_CONTROL_BYTES_PER_RANK, loopback_bytes
+from node import MAX_CONTROL_BYTES_PER_RANK, loopback_bytes
 
 PARTS = ["messages", "windows", "many-windows", "node", "io", "named"]
 

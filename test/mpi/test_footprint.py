@@ -8,7 +8,7 @@ import re
 import paths
 import pytest
 import stacks
-from mpi.node import Node
+from node import Node
 
 from mpi import programs
 

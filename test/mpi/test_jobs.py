@@ -10,7 +10,7 @@ import pathlib
 import paths
 import pytest
 import stacks
-from mpi.node import MAX_CONTROL_BYTES_PER_RANK, Node, loopback_bytes
+from node import MAX_CONTROL_BYTES_PER_RANK, Node, loopback_bytes
 
 from mpi import programs
 

@@ -11,7 +11,7 @@ import pathlib
 import paths
 import pytest
 import stacks
-from mpi.node import Node
+from node import Node
 
 from mpi import programs
 

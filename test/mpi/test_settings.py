@@ -9,7 +9,7 @@ import subprocess
 import paths
 import pytest
 import stacks
-from mpi.node import Node, loopback_bytes
+from node import Node, loopback_bytes
 
 from mpi import application, programs
 

@@ -6,7 +6,7 @@ import shutil
 
 import paths
 import pytest
-from mpi.node import Node
+from node import Node
 from plugin import builds
 from plugin.builds import DISTRIBUTION, PLUGIN_PATH, PRELOAD
 

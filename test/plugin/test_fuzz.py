@@ -3,19 +3,12 @@
 
 import os
 
+import paths
 import pytest
 from plugin import builds
 
 SECONDS = os.environ.get("XNS_FUZZ_SECONDS", "1")
 TARGETS = "header ring requests responses address key settings names".split()
-SEEDS = [
-    bytes(256),
-    bytes(range(8)) * 32,
-    b"xns-0123456789abcdef.seg",
-    b"\1 Mapped, cma,pipeline\r\n",
-    b"\2yes",
-    b"\3 1000",
-]
 
 
 @pytest.fixture(scope="module")
@@ -27,12 +20,11 @@ def fuzzer():
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_fuzz(fuzzer, target, tmp_path):
-    for number, seed in enumerate(SEEDS):
-        (tmp_path / str(number)).write_bytes(seed)
-
+    # libFuzzer writes only to the first directory.
+    corpora = [tmp_path, paths.SOURCE / "test/fuzz/corpus" / target]
     options = [f"-max_total_time={SECONDS}", "-timeout=60", "-max_len=1024"]
     output = builds.run(
-        [fuzzer, f"--target={target}", *options, tmp_path],
+        [fuzzer, f"--target={target}", *options, *corpora],
         builds.UNHOOKED,
         timeout=None,
         cwd=tmp_path,

@@ -9,7 +9,7 @@ import subprocess
 import paths
 import pytest
 import stacks
-from mpi.node import Node, wait_until
+from node import Node, wait_until
 from plugin import builds
 from plugin.builds import PLUGIN_PATH, PRELOAD
 

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
+import cluster
 import pytest
-from run import cluster
 
 
 @pytest.fixture

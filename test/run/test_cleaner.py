@@ -1,12 +1,11 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """A cleaner empties /dev/shm under a job, as logind's RemoveIPC does."""
 
+import cluster
 import paths
 import pytest
-import stacks
-from mpi.node import MAX_CONTROL_BYTES_PER_RANK, loopback_bytes, wait_until
-from run import cluster
-from run.cluster import DATA, WAYS
+from cluster import DATA, WAYS
+from node import MAX_CONTROL_BYTES_PER_RANK, loopback_bytes, wait_until
 
 from mpi import programs
 

@@ -12,7 +12,7 @@ import subprocess
 
 import paths
 import pytest
-from mpi.node import Node, wait_until
+from node import Node, wait_until
 
 RUN = [paths.XNS, "run"]
 BWRAP = ["bwrap", "--unshare-all", "--dev-bind", "/", "/", "--proc", "/proc"]

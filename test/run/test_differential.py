@@ -3,11 +3,11 @@
 
 import functools
 
+import cluster
 import paths
 import pytest
 import stacks
-from run import cluster
-from run.cluster import DATA, WAYS
+from cluster import DATA, WAYS
 
 from mpi import application, programs
 

@@ -10,7 +10,7 @@ import threading
 
 import paths
 import pytest
-from mpi.node import Node
+from node import Node
 
 pytestmark = [
     pytest.mark.extra,

@@ -12,7 +12,7 @@ import guest
 import paths
 import pytest
 import stacks
-from mpi.node import MAX_CONTROL_BYTES_PER_RANK, Node, loopback_bytes, wait_until
+from node import MAX_CONTROL_BYTES_PER_RANK, Node, loopback_bytes, wait_until
 
 from mpi import programs
 

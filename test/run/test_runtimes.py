@@ -8,11 +8,11 @@ import shlex
 import signal
 import subprocess
 
+import cluster
 import paths
 import pytest
 import stacks
-from mpi.node import wait_until
-from run import cluster
+from node import wait_until
 
 from mpi import application, programs
 

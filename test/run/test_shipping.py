@@ -6,10 +6,10 @@ import re
 import shutil
 import subprocess
 
+import cluster
 import paths
 import pytest
 import stacks
-from run import cluster
 
 from mpi import programs
 

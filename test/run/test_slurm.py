@@ -14,11 +14,11 @@ import re
 import shutil
 import socket
 
+import cluster
 import paths
 import pytest
 import stacks
-from mpi.node import loopback_bytes, wait_until
-from run import cluster
+from node import loopback_bytes, wait_until
 
 from mpi import programs
 

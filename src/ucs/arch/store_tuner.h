@@ -17,8 +17,7 @@
 /* Shorter copies do not repay the fence that follows streaming stores. */
 #define XNS_STORE_TUNER_MIN 2048
 
-/* A copy has a fixed cost too, so only like sizes compare: from 2, 4,
- * 8 KB... */
+/* Only like sizes compare, as a copy has a fixed cost: from 2, 4, 8, 16 KB */
 #define XNS_STORE_TUNER_CLASSES 4
 
 typedef struct {

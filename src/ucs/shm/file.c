@@ -17,8 +17,7 @@
 
 #define XNS_OPEN_FLAGS (O_RDWR | O_NONBLOCK | O_CLOEXEC)
 
-/* On older kernels a signal undoes a call, so none may outlast a timer's
- * period. */
+/* Older kernels undo a call at a signal, so none may outlast a timer's tick. */
 #define XNS_RESERVE_STEP (512ul * 1024)
 
 /* Held from open() until the file is listed, so that fork() misses none. */
@@ -26,8 +25,7 @@ static pthread_mutex_t xns_files_lock = PTHREAD_MUTEX_INITIALIZER;
 static sigset_t xns_files_signals; /* The mask that the holder had */
 static LIST_HEAD(, xns_file) xns_files;
 
-/* A signal handler that calls exit() or fork() would wait for its own thread.
- */
+/* Else a signal handler's exit() or fork() would wait for its own thread. */
 static void xns_files_acquire(void)
 {
     sigset_t all, signals;

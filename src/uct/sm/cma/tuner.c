@@ -10,8 +10,7 @@
 /* Retries cost at most one part in so many of the time. */
 #define UCT_CMA_RETRY_RATIO 32
 
-/* A way that has lain idle starts with cold caches: the best of so
- * many counts. */
+/* An idle way starts with cold caches, so the best of so many tries counts. */
 #define UCT_CMA_TRIES 4
 
 static uct_cma_score_t *uct_cma_score(uct_cma_tuner_t *tuner, size_t length)

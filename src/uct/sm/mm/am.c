@@ -10,6 +10,7 @@
  */
 
 #include "am.h"
+
 #include "ep.h"
 
 /* Above this, the pool is the better place. */

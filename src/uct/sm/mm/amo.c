@@ -4,6 +4,7 @@
 #include "ucs/sys/compat.h"
 
 #include "amo.h"
+
 #include "rma/atomic.h"
 #include "zcopy.h"
 

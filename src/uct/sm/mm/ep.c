@@ -3,10 +3,10 @@
 #include "config.h"
 #include "ucs/sys/compat.h"
 
-#include "address.h"
 #include "ep.h"
-#include "quirks.h"
 
+#include "address.h"
+#include "quirks.h"
 #include "ucs/sys/invariant.h"
 
 #include <errno.h>
@@ -424,8 +424,7 @@ static unsigned uct_xns_eps_report_failures(uct_xns_iface_t *iface,
     unsigned count = 0;
     uct_xns_ep_t *ep;
 
-    /* Once an endpoint has failed, UCP discards what still comes from
-     * its peer. */
+    /* UCP discards what comes from the peer of an endpoint that has failed. */
     if (peer->status != UCS_OK) {
         count = uct_xns_rx_drain(&iface->rx, peer->id);
     }

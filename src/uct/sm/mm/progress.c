@@ -3,8 +3,9 @@
 #include "config.h"
 #include "ucs/sys/compat.h"
 
-#include "ep.h"
 #include "progress.h"
+
+#include "ep.h"
 
 /* Calls of progress between two looks at what is not urgent */
 #define UCT_XNS_TICK_CALLS 1024

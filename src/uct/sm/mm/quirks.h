@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* What the transport does for an MPI that the plugin has found in the process.
- */
+/* What the transport does for an MPI that the plugin has found. */
 
 #ifndef UCT_XNS_QUIRKS_H_
 #define UCT_XNS_QUIRKS_H_

@@ -4,9 +4,9 @@
 #include "ucs/sys/compat.h"
 
 #include "rma.h"
-#include "zcopy.h"
 
 #include "ucs/arch/copy.h"
+#include "zcopy.h"
 
 #include <stdlib.h>
 
@@ -94,8 +94,7 @@ static ucs_status_t uct_xns_ep_put_short(uct_ep_h ep, const void *buffer,
     return UCS_OK;
 }
 
-/* The length is known only after packing, and the bounds come before
- * the store. */
+/* The length is known only after packing, which must stay within bounds. */
 static ssize_t uct_xns_ep_put_bcopy(uct_ep_h tl_ep, uct_pack_callback_t pack,
                                     void *arg, uint64_t address,
                                     uct_rkey_t rkey)
@@ -116,8 +115,7 @@ static ssize_t uct_xns_ep_put_bcopy(uct_ep_h tl_ep, uct_pack_callback_t pack,
         return pack(remote, arg);
     }
 
-    /* Packing may have effects, so nothing may fail for want of room
-     * after it. */
+    /* Packing may have effects, so the room must be there before it. */
     if (!uct_xns_initiator_has_room(&ep->peer->initiator)) {
         return uct_xns_ep_starve(ep, UCT_XNS_NEEDS_QUEUE);
     }

@@ -11,8 +11,7 @@
 
 #include <sched.h>
 
-/* Rings without a sleep between that make a link hot; idle ticks that
- * cool it */
+/* Rings with no sleep between that make a link hot; idle ticks that cool it */
 #define UCT_XNS_HEAT_RINGS 16
 #define UCT_XNS_COOL_TICKS 64
 

@@ -5,17 +5,18 @@
 
 /* What UCX sees of xns: its operations, its limits and its costs. */
 
+#include "transport.h"
+
 #include "address.h"
 #include "am.h"
 #include "amo.h"
-#include "rma/atomic.h"
 #include "ep.h"
 #include "mem/lock.h"
+#include "mem/rkey.h"
 #include "progress.h"
 #include "quirks.h"
-#include "mem/rkey.h"
 #include "rma.h"
-#include "transport.h"
+#include "rma/atomic.h"
 #include "ucs/sys/notice.h"
 
 #include <errno.h>

@@ -45,8 +45,7 @@ static inline uint32_t uct_xns_pool_offset(const uct_xns_pool_t *pool)
     return pool->cursor * UCT_XNS_PAGE;
 }
 
-/** Start taking the bytes from @a start to @a end after the cursor,
- * to write. */
+/** Prefetch for writing, from @a start to @a end bytes after the cursor. */
 static inline void uct_xns_pool_prefetch(const uct_xns_pool_t *pool,
                                          size_t start, size_t end)
 {

@@ -11,8 +11,8 @@
 #ifndef UCT_XNS_RX_LINK_H_
 #define UCT_XNS_RX_LINK_H_
 
-#include "uct/sm/mm/wire/ring.h"
 #include "uct/host/transport.h"
+#include "uct/sm/mm/wire/ring.h"
 
 typedef struct {
     uct_xns_ring_reader_t ring;

@@ -5,9 +5,9 @@
 #ifndef UCT_XNS_SEGMENT_H_
 #define UCT_XNS_SEGMENT_H_
 
-#include "uct/sm/mm/mem/settings.h"
 #include "ucs/arch/cpu.h"
 #include "ucs/shm/file.h"
+#include "uct/sm/mm/mem/settings.h"
 #include "uct/sm/mm/wire/wire.h"
 
 /** It does not change while the interface is open. */

@@ -43,8 +43,7 @@ static int uct_xns_tx_link_check_header(uct_xns_tx_link_t *tx,
     return 0;
 }
 
-/* Once our files have lost their names, a peer can connect back only by /proc.
- */
+/* Once our files are removed, a peer can connect back only through /proc. */
 static int uct_xns_tx_link_check_way_back(const uct_xns_tx_link_t *tx,
                                           uint64_t id, xns_error_t *error)
 {

@@ -5,8 +5,8 @@
 #ifndef UCT_XNS_TX_LINK_H_
 #define UCT_XNS_TX_LINK_H_
 
-#include "uct/sm/mm/wire/bell.h"
 #include "slot.h"
+#include "uct/sm/mm/wire/bell.h"
 #include "uct/sm/mm/wire/ring.h"
 
 typedef struct {

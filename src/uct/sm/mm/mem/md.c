@@ -3,9 +3,9 @@
 #include "config.h"
 #include "ucs/sys/compat.h"
 
-#include "lock.h"
 #include "md.h"
 
+#include "lock.h"
 #include "ucs/arch/copy.h"
 #include "ucs/arch/cpu.h"
 
@@ -124,8 +124,7 @@ void uct_xns_md_mem_release(uct_md_h md, uct_mem_h memh)
     uct_xns_region_remove(&((uct_xns_md_t *)md)->regions, memh);
 }
 
-/* A process that gives out no key to its arena needs no socket and no thread.
- */
+/* A process that gives out no key to its arena needs no socket or thread. */
 static uint64_t uct_xns_md_arena_id(uct_xns_md_t *md)
 {
     uint64_t id = xns_load(&md->arena_id);

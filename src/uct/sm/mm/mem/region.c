@@ -3,12 +3,11 @@
 #include "config.h"
 #include "ucs/sys/compat.h"
 
-#include "lock.h"
 #include "region.h"
 
-#include "ucs/sys/invariant.h"
-
+#include "lock.h"
 #include "ucs/arch/cpu.h"
+#include "ucs/sys/invariant.h"
 #include "ucs/sys/random.h"
 
 #include <sched.h>

@@ -4,6 +4,7 @@
 #include "ucs/sys/compat.h"
 
 #include "settings.h"
+
 #include "uct/sm/mm/wire/wire.h"
 
 #include <errno.h>

@@ -3,12 +3,11 @@
 #include "config.h"
 #include "ucs/sys/compat.h"
 
-#include "atomic.h"
 #include "initiator.h"
 
-#include "ucs/sys/invariant.h"
-
+#include "atomic.h"
 #include "ucs/arch/copy.h"
+#include "ucs/sys/invariant.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -504,8 +503,7 @@ static unsigned uct_xns_initiator_take_answers(uct_xns_initiator_t *initiator)
     return initiator->answered - first;
 }
 
-/* The callbacks may queue, cancel and destroy, so the operation
- * leaves first. */
+/* The operation leaves first: its callbacks may queue, cancel and destroy. */
 static void uct_xns_initiator_retire(uct_xns_initiator_t *initiator)
 {
     uct_xns_op_t *slot = uct_xns_initiator_op(initiator, initiator->head);

@@ -15,9 +15,9 @@
 #define UCT_XNS_INITIATOR_H_
 
 #include "cq.h"
-#include "uct/sm/mm/link/pool.h"
 #include "shuttle.h"
 #include "ucs/arch/store_tuner.h"
+#include "uct/sm/mm/link/pool.h"
 
 /* Only gets may go beyond it. */
 #define UCT_XNS_MAX_OPS 128

@@ -3,9 +3,9 @@
 #include "config.h"
 #include "ucs/sys/compat.h"
 
-#include "atomic.h"
 #include "target.h"
 
+#include "atomic.h"
 #include "ucs/arch/copy.h"
 #include "uct/sm/mm/mem/md.h"
 

@@ -40,12 +40,10 @@
 #define UCT_XNS_SHUTTLES     3
 #define UCT_XNS_SHUTTLE_SIZE (64u * 1024)
 
-/* Fields of different writers stand two lines apart: CPUs fetch lines
- * in pairs. */
+/* CPUs fetch lines in pairs, so different writers stay two lines apart. */
 #define UCT_XNS_APART __attribute__((aligned(2 * UCT_XNS_LINE)))
 
-/* Links share the bits of the doorbell and of the futex, by slot
- * modulo these. */
+/* A link has the bit of its slot modulo these, in the doorbell and futex. */
 #define UCT_XNS_BELL_CLASSES 64
 #define UCT_XNS_KICK_CLASSES 32
 

@@ -7,7 +7,7 @@ import shlex
 
 import paths
 import pytest
-from mpi.node import Node
+from node import Node
 from stacks import Argv
 
 USER, UID = "mpiuser", 61000
