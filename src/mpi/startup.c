@@ -24,6 +24,18 @@
 #define XNS_COUNT_TRIES    100
 #define XNS_COUNT_RETRY_NS 50000000
 
+static const void *xns_startup_library;
+
+/* After that, a rank may exit with workers of its own still open. */
+static bool xns_startup_is_finalized(void)
+{
+    int (*finalized)(int *flag) =
+            uct_host_symbol_near(xns_startup_library, "PMPI_Finalized");
+    int flag = 0;
+
+    return (finalized == NULL) || (finalized(&flag) != 0) || flag;
+}
+
 static void xns_startup_exit_on_failure(const xns_rank_t *rank)
 {
     if (rank->has_failed) {
@@ -71,7 +83,8 @@ static void xns_startup_prepare_once(const void *library, bool is_open_mpi)
         return;
     }
 
-    uct_xns_quirk_enable(UCT_XNS_QUIRK_EXIT_ON_LOSS);
+    xns_startup_library = library;
+    uct_xns_quirk_enable(UCT_XNS_QUIRK_EXIT_ON_LOSS, xns_startup_is_finalized);
     xns_facts_gather(&rank->job, &rank->facts);
     xns_startup_explain_facts(rank);
 

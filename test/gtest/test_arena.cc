@@ -87,6 +87,23 @@ TEST_F(Arena, AnotherDomainsAllocationIsMappedToo)
     EXPECT_NE(nullptr, Remote(ep, registered.key()).pointer());
 }
 
+TEST_F(Arena, LargePutFollowsAFullQueueOfCompletions)
+{
+    Region theirs(*receiver, 1 * MB, Region::ALLOCATED);
+    Region ours(sender, 1 * MB, Region::ALLOCATED);
+    Remote remote(ep, theirs.key());
+    Completion gets(0);
+
+    while (remote.post_get(ours.data, 8, 0, &gets) == UCS_INPROGRESS) {
+        ++gets.count;
+    }
+
+    memcpy(ours.data, pattern(1), ours.size);
+    EXPECT_OK(remote.put(ours.data, ours.size));
+    EXPECT_OK(gets.wait());
+    EXPECT_TRUE(theirs.holds(pattern(1), theirs.size));
+}
+
 TEST_F(Arena, CannotBeTruncatedOrSealedByAPeer)
 {
     Region region(*receiver, 1 * MB, Region::ALLOCATED);

@@ -91,6 +91,15 @@ TEST_F(MidJob, AllocationsAfterAWipeAreMappedAndSoAreOlderOnes)
     EXPECT_NE(nullptr, Remote(ep, key).pointer());
 }
 
+TEST_F(MidJob, ProgressPutsTheSocketBack)
+{
+    Region region(*receiver, 1 * MB, Region::ALLOCATED);
+    const Key key = region.key();
+
+    wipe();
+    chores_until([&] { return Remote(ep, key).pointer() != nullptr; });
+}
+
 class RemovedDirectory : public ::Test {
 protected:
     static constexpr const char *PATH = "/dev/shm/job";
@@ -114,16 +123,33 @@ TEST_F(RemovedDirectory, IsCreatedAgain)
     {
         const Env settings = {{"UCX_XNS_DIR", PATH}};
         Node early(settings);
+        Region region(early, 1 * MB, Region::ALLOCATED);
+        const Key key = region.key();
 
         remove_all();
         Node late(settings);
-        Region region(early, 1 * MB, Region::ALLOCATED);
-        Remote remote(late.connect(early.address), region.key());
+        uct_ep_h ep = late.connect(early.address);
 
-        EXPECT_NE(nullptr, remote.pointer());
+        chores_until([&] { return Remote(ep, key).pointer() != nullptr; });
         Stream{early.connect(late.address)}.send();
         progress_until([&] { return late.received == 1; });
     }
+    MUST_SYS(rmdir(PATH));
+}
+
+TEST_F(RemovedDirectory, ThatAnotherUserHasReplacedIsNotUsed)
+{
+    SKIP_UNLESS_ROOT();
+    in_child([] {
+        const Env settings = {{"UCX_XNS_DIR", PATH}};
+        Node early(settings);
+
+        remove_all();
+        MUST_SYS(mkdir(PATH, 0777));
+        MUST_SYS(chown(PATH, 1001, 1001));
+        EXPECT_FALSE(Node(settings).can_send());
+        EXPECT_CONTAINS(take_complaints(), "was emptied");
+    });
     MUST_SYS(rmdir(PATH));
 }
 

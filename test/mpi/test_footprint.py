@@ -76,6 +76,7 @@ def test_large_window(tmp_path, stack):
     expect_windows_like_stock(tmp_path, stack, 1, 900_000_000, OSC_UCX)
 
 
+@pytest.mark.extra
 @programs.each_stack
 def test_many_windows(tmp_path, stack):
     """Open MPI 5's osc ucx crashes at some 340 windows, on stock UCX too."""

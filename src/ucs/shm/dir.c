@@ -18,8 +18,8 @@
 
 #define XNS_NAME_PREFIX "xns-"
 
-/* Of the path that was opened last */
-static uint32_t xns_dir_known_hash;
+/* The directory that was remembered last: its path's hash, and its owner */
+static uint64_t xns_dir_known;
 
 static char *xns_strdup_trimmed(const char *text)
 {
@@ -35,12 +35,6 @@ static char *xns_strdup_trimmed(const char *text)
     }
 
     return strndup(text, length);
-}
-
-void xns_dir_remember(const char *path)
-{
-    __atomic_store_n(&xns_dir_known_hash, xns_hash_text(path),
-                     __ATOMIC_RELAXED);
 }
 
 int xns_dir_open(const char *path, xns_dir_t *dir, xns_error_t *error)
@@ -72,7 +66,6 @@ int xns_dir_open(const char *path, xns_dir_t *dir, xns_error_t *error)
     dir->inode   = st.st_ino;
     dir->owner   = geteuid();
     dir->group   = XNS_NO_GROUP;
-    xns_dir_remember(path);
     return 0;
 }
 
@@ -84,17 +77,30 @@ static void xns_dir_create(const char *path)
     }
 }
 
-/* Any other directory that is missing is a mistake, or a mount that is. */
-int xns_dir_reopen(const char *path, xns_dir_t *dir, xns_error_t *error)
+static void xns_dir_set_known(const char *path, uid_t owner)
 {
-    int ret = xns_dir_open(path, dir, error);
-    char *clean_path;
+    __atomic_store_n(&xns_dir_known,
+                     ((uint64_t)xns_hash_text(path) << 32) | owner,
+                     __ATOMIC_RELAXED);
+}
 
-    if ((ret != -ENOENT) ||
-        (__atomic_load_n(&xns_dir_known_hash, __ATOMIC_RELAXED) !=
-         xns_hash_text(path)) ||
-        ((clean_path = xns_strdup_trimmed(path)) == NULL)) {
-        return ret;
+void xns_dir_remember(const char *path)
+{
+    struct stat st;
+
+    xns_dir_set_known(path, (xns_fstatat(AT_FDCWD, path, &st, 0) == 0)
+                                    ? st.st_uid
+                                    : geteuid());
+}
+
+static int xns_dir_create_again(const char *path, xns_dir_t *dir,
+                                xns_error_t *error)
+{
+    char *clean_path = xns_strdup_trimmed(path);
+    int ret;
+
+    if (clean_path == NULL) {
+        return xns_error_set(error, ENOMEM, "out of memory");
     }
 
     xns_dir_create(clean_path);
@@ -105,6 +111,35 @@ int xns_dir_reopen(const char *path, xns_dir_t *dir, xns_error_t *error)
 
     free(clean_path);
     return ret;
+}
+
+/* Any other directory that is missing is a mistake, or a mount that is. */
+int xns_dir_reopen(const char *path, xns_dir_t *dir, xns_error_t *error)
+{
+    const uint64_t known = __atomic_load_n(&xns_dir_known, __ATOMIC_RELAXED);
+    const bool is_known  = (known >> 32) == xns_hash_text(path);
+    int ret              = xns_dir_open(path, dir, error);
+    struct stat st;
+
+    if ((ret == -ENOENT) && is_known) {
+        ret = xns_dir_create_again(path, dir, error);
+    }
+
+    if (ret < 0) {
+        return ret;
+    }
+
+    /* Anybody may have taken the name once it was free. */
+    if ((xns_fstat(dir->fd, &st) < 0) ||
+        (is_known && (st.st_uid != (uid_t)known) && (st.st_uid != dir->owner) &&
+         !(st.st_mode & S_ISVTX))) {
+        ret = xns_dir_blame_cleaner(dir, error);
+        xns_dir_close(dir);
+        return ret;
+    }
+
+    xns_dir_set_known(path, st.st_uid);
+    return 0;
 }
 
 bool xns_dir_is_removed(const xns_dir_t *dir)

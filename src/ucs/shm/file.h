@@ -44,7 +44,7 @@ int xns_file_create(const xns_dir_t *dir, uint64_t id, xns_file_kind_t kind,
 int xns_file_open(const xns_dir_t *dir, uint64_t id, xns_file_kind_t kind,
                   xns_file_t *file, xns_error_t *error);
 
-/** Have an open descriptor closed in a forked child, and its name removed. */
+/** Treat a descriptor that was opened otherwise as the two above do theirs. */
 void xns_file_track(xns_file_t *file);
 
 void xns_file_close(xns_file_t *file);

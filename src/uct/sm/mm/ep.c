@@ -378,7 +378,7 @@ static uct_xns_ep_t *uct_xns_eps_next_failed(uct_xns_iface_t *iface,
 /*
  * With no handler, a put, get or atomic that is lost aborts the process, as one
  * of stock cma does. Such programs do not expect errors: MPICH takes them for
- * success.
+ * success. Lost messages end only an MPI rank.
  */
 static void uct_xns_ep_fail(uct_xns_iface_t *iface, uct_xns_ep_t *ep)
 {

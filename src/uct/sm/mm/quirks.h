@@ -20,8 +20,8 @@ typedef enum {
     UCT_XNS_QUIRK_LAST
 } uct_xns_quirk_t;
 
-/** Call it before UCX starts. */
-void uct_xns_quirk_enable(uct_xns_quirk_t quirk);
+/** Call it before UCX starts. The quirk lasts until @a has_ended, if given. */
+void uct_xns_quirk_enable(uct_xns_quirk_t quirk, bool (*has_ended)(void));
 
 bool uct_xns_quirk_is_enabled(uct_xns_quirk_t quirk);
 

@@ -16,16 +16,19 @@ static void *uct_xns_exporter_main(void *sock)
     return NULL;
 }
 
-/* It keeps its id if it can, for the keys that peers have yet to unpack. */
+/*
+ * It keeps its id, for the keys that peers have yet to unpack. A second try is
+ * needed when the first has created the directory again.
+ */
 static int uct_xns_exporter_start(uct_xns_exporter_t *exporter,
                                   const xns_dir_t *dir, xns_error_t *error)
 {
-    int ret = (exporter->id != 0) ? xns_socket_create(dir, exporter->id,
-                                                      &exporter->socket, error)
-                                  : -EAGAIN;
+    int ret = -EAGAIN;
 
-    while (ret == -EAGAIN) {
-        exporter->id = xns_random_id();
+    for (unsigned tries = 0; ret == -EAGAIN; ++tries) {
+        if ((exporter->id == 0) || (tries >= 2)) {
+            exporter->id = xns_random_id();
+        }
         ret = xns_socket_create(dir, exporter->id, &exporter->socket, error);
     }
 

@@ -25,6 +25,7 @@
 
 /* An owner that has not answered is not waited for again for so long. */
 #define UCT_XNS_SILENCE_NS 1000000000ull
+#define UCT_XNS_SILENCES   251
 
 struct uct_xns_mapping {
     uint64_t id;
@@ -77,17 +78,22 @@ static void uct_xns_mappings_drop(uint64_t max_idle_bytes)
 static int uct_xns_mapping_fetch(uint64_t id, uct_xns_fetch_t fetch,
                                  xns_error_t *error)
 {
-    static uint64_t silent_id, silent_ns;
+    static struct {
+        uint64_t id;
+        uint64_t since_ns;
+    } silences[UCT_XNS_SILENCES];
+    unsigned index = id % UCT_XNS_SILENCES;
     int fd;
 
-    if ((id == silent_id) && (xns_time_ns() - silent_ns < UCT_XNS_SILENCE_NS)) {
+    if ((id == silences[index].id) &&
+        (xns_time_ns() - silences[index].since_ns < UCT_XNS_SILENCE_NS)) {
         return xns_error_set(error, ETIMEDOUT, "its owner does not answer");
     }
 
     fd = fetch(id, error);
     if (fd == -ETIMEDOUT) {
-        silent_id = id;
-        silent_ns = xns_time_ns();
+        silences[index].id       = id;
+        silences[index].since_ns = xns_time_ns();
     }
 
     return fd;

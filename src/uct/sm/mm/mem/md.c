@@ -96,7 +96,7 @@ ucs_status_t uct_xns_md_mem_alloc(uct_md_h tl_md, unsigned flags,
         return UCS_ERR_NO_MEMORY;
     }
 
-    xns_store(&md->arena_id, 0);
+    xns_store(&md->has_arena_id, false);
     *address_p = memory->extent.address;
     *length_p  = memory->extent.length;
     *memh_p    = region;
@@ -124,23 +124,34 @@ void uct_xns_md_mem_release(uct_md_h md, uct_mem_h memh)
     uct_xns_region_remove(&((uct_xns_md_t *)md)->regions, memh);
 }
 
+static void uct_xns_md_export(uct_xns_md_t *md)
+{
+    uct_xns_lock_mappings();
+    xns_store(&md->arena_id, uct_xns_exporter_id(&md->exporter, &md->dir));
+    xns_store_release(&md->has_arena_id, true);
+    uct_xns_unlock_mappings();
+}
+
+void uct_xns_md_check_socket(uct_xns_md_t *md)
+{
+    if ((xns_load(&md->arena_id) != 0) &&
+        uct_xns_regions_may_grant(&md->regions)) {
+        uct_xns_md_export(md);
+    }
+}
+
 /* A process that gives out no key to its arena needs no socket or thread. */
 static uint64_t uct_xns_md_arena_id(uct_xns_md_t *md)
 {
-    uint64_t id = xns_load(&md->arena_id);
-
     if (!uct_xns_regions_may_grant(&md->regions)) {
         return 0;
     }
 
-    if (id == 0) {
-        uct_xns_lock_mappings();
-        id = uct_xns_exporter_id(&md->exporter, &md->dir);
-        xns_store(&md->arena_id, id);
-        uct_xns_unlock_mappings();
+    if (!xns_load_acquire(&md->has_arena_id)) {
+        uct_xns_md_export(md);
     }
 
-    return id;
+    return xns_load(&md->arena_id);
 }
 
 void uct_xns_md_mkey_pack(uct_md_h md, uct_mem_h memh, void *buffer)

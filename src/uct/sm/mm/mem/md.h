@@ -17,7 +17,10 @@ typedef struct {
     bool has_dir;
     xns_dir_t dir;
     uct_xns_exporter_t exporter;
-    uint64_t arena_id; /* Atomic. The exporter's; 0 until it has been checked */
+    /* Both atomic */
+    uint64_t arena_id; /* As the exporter last gave it */
+    bool has_arena_id; /* It has been asked since the last allocation */
+
     uct_xns_regions_t regions;
     ucs_list_link_t list;
 } uct_xns_md_t;
@@ -36,6 +39,9 @@ ucs_status_t uct_xns_md_mem_reg(uct_md_h md, void *address, size_t length,
 void uct_xns_md_mem_release(uct_md_h md, uct_mem_h memh);
 
 void uct_xns_md_mkey_pack(uct_md_h md, uct_mem_h memh, void *buffer);
+
+/** Put back the socket of the arena, if a cleaner has removed it. */
+void uct_xns_md_check_socket(uct_xns_md_t *md);
 
 /** Whether peers can map a range of ours, and if so, where it is. */
 bool uct_xns_md_locate(uct_xns_md_t *md, const void *address, size_t length,

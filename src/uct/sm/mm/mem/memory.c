@@ -6,6 +6,7 @@
 #include "memory.h"
 
 #include "ucs/arch/cpu.h"
+#include "ucs/shm/unhooked.h"
 #include "ucs/sys/fork.h"
 #include "uct/host/libucx.h"
 
@@ -35,7 +36,9 @@ static bool uct_xns_memory_share(uct_xns_memory_t *memory)
 
     uct_host_diag("xns: peers cannot map an allocation of %zu bytes: %s",
                   memory->extent.length, error.text);
-    return uct_xns_memory_map_private(&memory->extent);
+    return xns_mmap_unhooked(memory->extent.address, memory->extent.length,
+                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+                             0) != MAP_FAILED;
 }
 
 uct_xns_memory_t *uct_xns_memory_alloc(size_t length, void *fixed_address,

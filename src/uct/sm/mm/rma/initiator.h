@@ -8,7 +8,8 @@
  * pool, or through the link's one bounce page when the pool is full or not yet
  * mapped, so no peer can hold up another; a get's may come in a shuttle
  * instead. The target never touches the initiator's private buffers, so an
- * operation can be cancelled at any time.
+ * operation can be cancelled at once, but for a mapped copy that the target has
+ * begun.
  */
 
 #ifndef UCT_XNS_INITIATOR_H_
@@ -79,7 +80,7 @@ typedef struct {
 void uct_xns_initiator_init(uct_xns_initiator_t *initiator,
                             uct_xns_tx_link_t *tx, uct_xns_pool_t *pool);
 
-/** Find room for a get, however many operations there are. */
+/** Make sure of a place for one more operation, by growing the queue. */
 bool uct_xns_initiator_grow(uct_xns_initiator_t *initiator);
 
 /** Queue the operation filled in at uct_xns_initiator_next(). */
@@ -161,7 +162,8 @@ static inline bool uct_xns_initiator_reserve(uct_xns_initiator_t *initiator,
 static inline bool
 uct_xns_initiator_can_offer(const uct_xns_initiator_t *initiator)
 {
-    return (initiator->posting == initiator->tail) &&
+    return uct_xns_initiator_has_room(initiator) &&
+           (initiator->posting == initiator->tail) &&
            (initiator->tail - initiator->head < 64) &&
            (initiator->posted - initiator->answered < UCT_XNS_QUEUE_LEN);
 }
