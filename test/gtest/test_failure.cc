@@ -129,6 +129,21 @@ TEST_F(Failure, OutstandingOperationsEndWithTheError)
     EXPECT_EQ(2, put.calls + atomic.calls);
 }
 
+TEST_F(Failure, RefusedPutThatNoHandlerTakesIsFatal)
+{
+    Process child(SAME_NAMESPACES, [](Channel &) {
+        Node node;
+        const Key stale = Region(node, 8).key();
+
+        node.failure_answer = UCS_ERR_UNSUPPORTED;
+        Remote(node.connect(node.address), stale).put(pattern(0), 8);
+    });
+    const int status = child.wait();
+
+    EXPECT_TRUE(WIFSIGNALED(status) && (WTERMSIG(status) == SIGABRT)) << status;
+    sweep();
+}
+
 TEST_F(Failure, CancelNeedsNoPeer)
 {
     Remote remote(ep, close_receiver());

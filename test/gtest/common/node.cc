@@ -63,7 +63,7 @@ static ucs_status_t on_error(void *arg, uct_ep_h ep, ucs_status_t status)
     if (node->on_failure) {
         node->on_failure(ep);
     }
-    return UCS_OK;
+    return node->failure_answer;
 }
 
 Node::Node(const Env &settings, uct_iface_params_t params, bool enable_progress)

@@ -77,6 +77,7 @@ public:
 
     std::vector<Failure> failures;
     std::function<void(uct_ep_h)> on_failure;
+    ucs_status_t failure_answer = UCS_OK; /* What the error handler returns */
 
 private:
     void receive(const char *data, size_t length);

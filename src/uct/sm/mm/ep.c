@@ -382,9 +382,10 @@ static uct_xns_ep_t *uct_xns_eps_next_failed(uct_xns_iface_t *iface,
  */
 static void uct_xns_ep_fail(uct_xns_iface_t *iface, uct_xns_ep_t *ep)
 {
-    bool loses_operations = ep->issuer.outstanding > 0;
-    ucs_status_t status   = ep->issuer.status;
-    uct_xns_peer_t *peer  = ep->peer;
+    bool loses_operations =
+            (ep->issuer.outstanding > 0) || ep->issuer.was_refused;
+    ucs_status_t status  = ep->issuer.status;
+    uct_xns_peer_t *peer = ep->peer;
     const char *what =
             (status == UCS_ERR_INVALID_ADDR)
                     ? "a peer has refused a key, or an access out of its bounds"

@@ -13,6 +13,7 @@
 typedef struct {
     unsigned outstanding;
     ucs_status_t status; /* The first failure */
+    bool was_refused;    /* An operation has failed by its response */
 } uct_xns_issuer_t;
 
 typedef struct {

@@ -372,11 +372,11 @@ static size_t uct_xns_initiator_receive(uct_xns_initiator_t *initiator,
 
     /* A shuttle that was in order would not have come this way. */
     if ((response->result != UCT_XNS_RESULT_OK) || (response->shuttle != 0)) {
-        op->issuer->status     = (response->result != UCT_XNS_RESULT_OK)
-                                         ? UCS_ERR_INVALID_ADDR
-                                         : UCS_ERR_CONNECTION_RESET;
-        op->posted             = true;
-        initiator->has_failure = true;
+        op->issuer->status      = (response->result != UCT_XNS_RESULT_OK)
+                                          ? UCS_ERR_INVALID_ADDR
+                                          : UCS_ERR_CONNECTION_RESET;
+        op->posted              = true;
+        op->issuer->was_refused = initiator->has_failure = true;
     } else if ((op->request.opcode == UCT_XNS_OP_PUT) || (op->buffer == NULL) ||
                (fragment->stage == UCT_XNS_STAGE_MAPPED)) {
         return 0;
