@@ -50,13 +50,13 @@ def measure(node, stack, ranks, front, command, env, count, pauses):
     return held / ranks
 
 
-def expect_like_stock(tmp_path, stack, ranks, command, env, pauses):
+def expect_like_stock(tmp_path, stack, ranks, command, env, pauses, room):
     with Node() as node:
         node.env["TMPDIR"] = str(tmp_path)
         stock_env = stacks.STOCK_UCX | env
         stock = measure(node, stack, ranks, [], command, stock_env, touched, pauses)
 
-    with Node(f"mount -o remount,size=64m /dev/shm; mkdir {SHARED}") as node:
+    with Node(f"mount -o remount,size={room} /dev/shm; mkdir {SHARED}") as node:
         node.env |= {"TMPDIR": str(tmp_path), "UCX_XNS_REQUIRED": "y"}
         front = [paths.XNS, "run", "--dir", SHARED]
         front += stacks.FULL.wrap(FEW_FILES, SHARED)
@@ -66,14 +66,14 @@ def expect_like_stock(tmp_path, stack, ranks, command, env, pauses):
     assert ours < stock + 20 * MB
 
 
-def expect_windows_like_stock(tmp_path, stack, count, size, env):
+def expect_windows_like_stock(tmp_path, stack, count, size, room):
     command = [programs.build(stack, "many_windows"), str(count), str(size)]
-    expect_like_stock(tmp_path, stack, 2, command, env, pauses=2)
+    expect_like_stock(tmp_path, stack, 2, command, OSC_UCX, 2, room)
 
 
 @programs.each_stack
 def test_large_window(tmp_path, stack):
-    expect_windows_like_stock(tmp_path, stack, 1, 900_000_000, OSC_UCX)
+    expect_windows_like_stock(tmp_path, stack, 1, 900_000_000, "8g")
 
 
 @pytest.mark.extra
@@ -81,10 +81,11 @@ def test_large_window(tmp_path, stack):
 def test_many_windows(tmp_path, stack):
     """Open MPI 5's osc ucx crashes at some 340 windows, on stock UCX too."""
     count = 300 if stack is stacks.OMPI5 else 2000
-    expect_windows_like_stock(tmp_path, stack, count, 200_000, OSC_UCX)
+    expect_windows_like_stock(tmp_path, stack, count, 200_000, "64m")
 
 
 @pytest.mark.extra
-def test_symmetric_heap(tmp_path):
+@pytest.mark.parametrize("room", ["64m", "8g"])
+def test_symmetric_heap(tmp_path, room):
     command = [programs.build(stacks.OMPI5, "shmem"), "wait"]
-    expect_like_stock(tmp_path, stacks.OMPI5, 8, command, {}, pauses=1)
+    expect_like_stock(tmp_path, stacks.OMPI5, 8, command, {}, 1, room)
