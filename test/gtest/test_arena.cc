@@ -56,6 +56,8 @@ TEST_F(Arena, AnyNumberOfAllocationsAndKeysAreMappedWithNoMoreDescriptors)
     std::deque<Region> regions;
     std::deque<Remote> remotes;
 
+    /* The way back, and the socket, take theirs first. */
+    ASSERT_TRUE(receiver->reaches(sender.address));
     regions.emplace_back(*receiver, 4 * KB, Region::ALLOCATED).key();
     const size_t descriptors = files_in("/proc/self/fd").size();
 

@@ -165,7 +165,7 @@ protected:
     Party survivor;
     Node lasting_node{Env{{"UCX_XNS_METHODS", "pipeline"}}};
     Stream lasting    = {lasting_node.connect(survivor.node.address)};
-    const Usage fresh = (progress(), Usage::now());
+    const Usage fresh = (survivor.offers(), progress(), Usage::now());
     std::mt19937 random{unsigned(knob("XNS_TEST_SEED", 1))};
     double longest_report = 0;
 };
