@@ -137,9 +137,9 @@ def test_step_daemons_connect_over_xns():
     command = [paths.XNS, "run", programs.build(stacks.OMPI4, "messages"), "--light"]
     with slurm(UCX_PLUGINS, DAEMON_ENV) as node:
         for _ in range(REPEATS):
-            # Only the first line: stock UCX's TCP sometimes complains as it closes.
+            # Only one line: stock UCX's TCP sometimes complains as it closes.
             output = node.run([*SRUN_ON_BOTH, *command], JOB_ENV)
-            verdict = output.splitlines(keepends=True)[0]
+            (verdict,) = re.findall(r"^passed.*\n", output, re.MULTILINE)
             assert loopback_bytes(verdict, 2) > 2**20, "the job is to be on TCP"
             expect_daemons_on_xns(node)
 
