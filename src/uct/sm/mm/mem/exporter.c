@@ -17,18 +17,24 @@ static void *uct_xns_exporter_main(void *sock)
 }
 
 /*
- * It keeps its id, for the keys that peers have yet to unpack. A second try is
- * needed when the first has created the directory again.
+ * It keeps its id if it can, for the keys that peers have yet to unpack. But an
+ * id that has failed is not tried again: a sweep may be about to remove that
+ * name.
  */
 static int uct_xns_exporter_start(uct_xns_exporter_t *exporter,
                                   const xns_dir_t *dir, xns_error_t *error)
 {
-    int ret = -EAGAIN;
+    int ret = xns_dir_is_removed(dir) ? xns_dir_restore(dir, error) : 0;
 
-    for (unsigned tries = 0; ret == -EAGAIN; ++tries) {
-        if ((exporter->id == 0) || (tries >= 2)) {
-            exporter->id = xns_random_id();
-        }
+    if (ret < 0) {
+        return ret;
+    }
+
+    ret = (exporter->id != 0) ? xns_socket_create(dir, exporter->id,
+                                                  &exporter->socket, error)
+                              : -EAGAIN;
+    while (ret == -EAGAIN) {
+        exporter->id = xns_random_id();
         ret = xns_socket_create(dir, exporter->id, &exporter->socket, error);
     }
 
