@@ -6,6 +6,7 @@ import pathlib
 import shutil
 import tempfile
 
+import cluster
 import paths
 import pytest
 from libxns import processes
@@ -48,3 +49,11 @@ def root(as_root, prefix):
     """A process with every capability."""
     with processes.start(prefix / "lib/libxns.so.0") as process:
         yield process
+
+
+@pytest.fixture(scope="module")
+def module_node():
+    """A node with an ordinary user and an image, for all of a module's tests."""
+    with cluster.UserNode() as node:
+        node.make_image()
+        yield node

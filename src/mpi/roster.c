@@ -94,13 +94,11 @@ static int xns_roster_open(const char *path, int flags)
 
 int xns_roster_enrol(const char *path, const xns_job_t *job)
 {
-    struct stat st;
     int fd;
 
     /* Until we hold the lock, another rank may remove the file as unused. */
     while ((fd = xns_roster_open(path, O_CREAT)) >= 0) {
-        if ((flock(fd, LOCK_SH) < 0) || (xns_fstat(fd, &st) < 0) ||
-            (st.st_nlink > 0)) {
+        if ((flock(fd, LOCK_SH) < 0) || !xns_fd_is_removed(fd)) {
             xns_roster_append(fd, XNS_RECORD_ENROL, job, NULL);
             break;
         }
@@ -187,13 +185,12 @@ static void xns_roster_wait(const xns_job_t *job, xns_tally_t *tally)
     const uint64_t enrol_ms = (job->programs == 1) ? XNS_ROSTER_ENROL_ALIKE_MS
                                                    : XNS_ROSTER_ENROL_MS;
     xns_roster_entry_t closing = {.facts = 0};
-    struct stat st;
 
     while (!xns_tally_update(tally, job->local_size)) {
         uint64_t waited_ms = (xns_time_ns() - start_ns) / 1000000;
 
         /* The others can then no longer find it. */
-        if ((xns_fstat(xns_roster_fd, &st) == 0) && (st.st_nlink == 0)) {
+        if (xns_fd_is_removed(xns_roster_fd)) {
             closing.facts = XNS_FACT_NO_ROSTER;
         }
 

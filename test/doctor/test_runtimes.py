@@ -13,10 +13,8 @@ pytestmark = pytest.mark.extra
 
 
 @pytest.fixture(scope="module")
-def node():
-    with cluster.UserNode() as user_node:
-        user_node.make_image()
-        yield user_node
+def node(module_node):
+    return module_node
 
 
 @pytest.fixture

@@ -27,5 +27,5 @@ def build(stack, name):
         DIR / f"{name}-{stack.name}",
         paths.SOURCE / f"test/mpi/{name}.c",
         *("-Wall", "-Wextra", "-Werror"),
-        *(["-loshmem"] if name == "shmem" else []),
+        *(["-loshmem"] if name.endswith("shmem") else []),
     )

@@ -4,7 +4,6 @@
 XNS_TEST_REPEATS=N runs each job N times, instead of once.
 """
 
-import functools
 import os
 import pathlib
 
@@ -52,16 +51,6 @@ def parts_but(faulty):
     return [part for part in PARTS if part != faulty]
 
 
-@functools.cache
-def shmem_program(stack):
-    programs.DIR.mkdir(parents=True, exist_ok=True)
-    return stack.compile(
-        programs.DIR / f"pressure_shmem-{stack.name}",
-        paths.SOURCE / "test/mpi/pressure_shmem.c",
-        *("-Wall", "-Wextra", "-Werror", "-loshmem"),
-    )
-
-
 @programs.each_stack
 def test_messages(node, stack):
     press(node, stack, "messages")
@@ -106,4 +95,4 @@ def test_mpich_windows(node, window):
 )
 @programs.each_open_mpi
 def test_openshmem(node, stack, data, flag):
-    repeat(node, stack, [shmem_program(stack), data, flag])
+    repeat(node, stack, [programs.build(stack, "pressure_shmem"), data, flag])

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """A cleaner empties /dev/shm under a job, as logind's RemoveIPC does."""
 
-import cluster
 import paths
 import pytest
 from cluster import DATA, WAYS
@@ -22,17 +21,10 @@ each_window = pytest.mark.parametrize(
 )
 
 
-@pytest.fixture(scope="module")
-def cluster_node():
-    with cluster.UserNode() as node:
-        node.make_image()
-        yield node
-
-
 @pytest.fixture
-def node(cluster_node):
-    cluster_node.run(["find", DATA, "-mindepth", "1", "-delete"])
-    return cluster_node
+def node(module_node):
+    module_node.run(["find", DATA, "-mindepth", "1", "-delete"])
+    return module_node
 
 
 def empty_shm(node):

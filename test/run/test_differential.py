@@ -3,7 +3,6 @@
 
 import functools
 
-import cluster
 import paths
 import pytest
 import stacks
@@ -28,10 +27,8 @@ each_stack = pytest.mark.parametrize(
 
 
 @pytest.fixture(scope="module")
-def node():
-    with cluster.UserNode() as node:
-        node.make_image()
-        yield node
+def node(module_node):
+    return module_node
 
 
 def job(stack, front, directory, parts):

@@ -144,9 +144,7 @@ int xns_dir_reopen(const char *path, xns_dir_t *dir, xns_error_t *error)
 
 bool xns_dir_is_removed(const xns_dir_t *dir)
 {
-    struct stat st;
-
-    return (xns_fstat(dir->fd, &st) == 0) && (st.st_nlink == 0);
+    return xns_fd_is_removed(dir->fd);
 }
 
 /* The descriptor keeps its number, so other threads need not know. */

@@ -394,9 +394,7 @@ out:
 
 bool xns_file_is_removed(const xns_file_t *file)
 {
-    struct stat st;
-
-    return (xns_fstat(file->fd, &st) == 0) && (st.st_nlink == 0);
+    return xns_fd_is_removed(file->fd);
 }
 
 bool xns_file_lock(const xns_file_t *file, off_t byte, short type)

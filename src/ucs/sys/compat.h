@@ -44,6 +44,14 @@ static inline int xns_fstat(int fd, struct stat *st)
     return xns_fstatat(fd, "", st, AT_EMPTY_PATH);
 }
 
+/** Whether an open file or directory has lost its last name. */
+static inline int xns_fd_is_removed(int fd)
+{
+    struct stat st;
+
+    return (xns_fstat(fd, &st) == 0) && (st.st_nlink == 0);
+}
+
 /*
  * What pthread_atfork() calls. It is weak so that a musl program, which may
  * inherit the preload from a glibc one, still starts.
