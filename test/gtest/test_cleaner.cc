@@ -140,16 +140,21 @@ TEST_F(RemovedDirectory, IsCreatedAgain)
 TEST_F(RemovedDirectory, ThatAnotherUserHasReplacedIsNotUsed)
 {
     SKIP_UNLESS_ROOT();
-    in_child([] {
-        const Env settings = {{"UCX_XNS_DIR", PATH}};
-        Node early(settings);
+    for (mode_t mode : {0777, 01777}) {
+        in_child([mode] {
+            const Env settings = {{"UCX_XNS_DIR", PATH}};
+            Node early(settings);
 
-        remove_all();
-        MUST_SYS(mkdir(PATH, 0777));
-        MUST_SYS(chown(PATH, 1001, 1001));
-        EXPECT_FALSE(Node(settings).can_send());
-        EXPECT_CONTAINS(take_complaints(), "was emptied");
-    });
+            remove_all();
+            MUST_SYS(mkdir(PATH, 0));
+            MUST_SYS(chmod(PATH, mode));
+            MUST_SYS(chown(PATH, 1001, 1001));
+            EXPECT_FALSE(Node(settings).can_send());
+            EXPECT_CONTAINS(take_complaints(), "was emptied");
+        });
+        MUST_SYS(chmod(PATH, 0700));
+        MUST_SYS(chown(PATH, 0, 0));
+    }
     MUST_SYS(rmdir(PATH));
 }
 

@@ -18,7 +18,7 @@
 
 #define XNS_NAME_PREFIX "xns-"
 
-/* The directory that was remembered last: its path's hash, and its owner */
+/* The last directory that was found to be our own, by xns_dir_tag() */
 static uint64_t xns_dir_known;
 
 static char *xns_strdup_trimmed(const char *text)
@@ -77,24 +77,57 @@ static void xns_dir_create(const char *path)
     }
 }
 
-static void xns_dir_set_known(const char *path, uid_t owner)
+/* Anybody may have taken the name of a removed directory. */
+static bool xns_dir_belongs_to(int fd, uid_t owner)
 {
-    __atomic_store_n(&xns_dir_known,
-                     ((uint64_t)xns_hash_text(path) << 32) | owner,
-                     __ATOMIC_RELAXED);
+    struct stat st;
+
+    return (xns_fstat(fd, &st) == 0) && (st.st_uid == owner);
 }
 
+static uint64_t xns_dir_tag(const char *path)
+{
+    return ((uint64_t)xns_hash_text(path) << 32) | geteuid();
+}
+
+/* One that is common to all users, like /dev/shm, is not ours to create. */
 void xns_dir_remember(const char *path)
 {
     struct stat st;
 
-    xns_dir_set_known(path, (xns_fstatat(AT_FDCWD, path, &st, 0) == 0)
-                                    ? st.st_uid
-                                    : geteuid());
+    if ((xns_fstatat(AT_FDCWD, path, &st, 0) < 0) ||
+        ((st.st_uid == geteuid()) && !(st.st_mode & S_ISVTX))) {
+        __atomic_store_n(&xns_dir_known, xns_dir_tag(path), __ATOMIC_RELAXED);
+    }
 }
 
-static int xns_dir_create_again(const char *path, xns_dir_t *dir,
+/* Any other directory that is missing is a mistake, or a mount that is. */
+static int xns_dir_reopen_clean(const char *path, xns_dir_t *dir,
                                 xns_error_t *error)
+{
+    int ret;
+
+    if (__atomic_load_n(&xns_dir_known, __ATOMIC_RELAXED) !=
+        xns_dir_tag(path)) {
+        ret = xns_dir_open(path, dir, error);
+        if (ret == 0) {
+            xns_dir_remember(path);
+        }
+        return ret;
+    }
+
+    xns_dir_create(path);
+    ret = xns_dir_open(path, dir, error);
+    if ((ret == 0) && !xns_dir_belongs_to(dir->fd, dir->owner)) {
+        xns_dir_close(dir);
+        ret = -ENOENT;
+    }
+
+    return (ret == -ENOENT) ? xns_error_set(error, EIDRM, XNS_DIR_CLEANED, path)
+                            : ret;
+}
+
+int xns_dir_reopen(const char *path, xns_dir_t *dir, xns_error_t *error)
 {
     char *clean_path = xns_strdup_trimmed(path);
     int ret;
@@ -103,43 +136,9 @@ static int xns_dir_create_again(const char *path, xns_dir_t *dir,
         return xns_error_set(error, ENOMEM, "out of memory");
     }
 
-    xns_dir_create(clean_path);
-    ret = xns_dir_open(path, dir, error);
-    if (ret == -ENOENT) {
-        ret = xns_error_set(error, EIDRM, XNS_DIR_CLEANED, clean_path);
-    }
-
+    ret = xns_dir_reopen_clean(clean_path, dir, error);
     free(clean_path);
     return ret;
-}
-
-/* Any other directory that is missing is a mistake, or a mount that is. */
-int xns_dir_reopen(const char *path, xns_dir_t *dir, xns_error_t *error)
-{
-    const uint64_t known = __atomic_load_n(&xns_dir_known, __ATOMIC_RELAXED);
-    const bool is_known  = (known >> 32) == xns_hash_text(path);
-    int ret              = xns_dir_open(path, dir, error);
-    struct stat st;
-
-    if ((ret == -ENOENT) && is_known) {
-        ret = xns_dir_create_again(path, dir, error);
-    }
-
-    if (ret < 0) {
-        return ret;
-    }
-
-    /* Anybody may have taken the name once it was free. */
-    if ((xns_fstat(dir->fd, &st) < 0) ||
-        (is_known && (st.st_uid != (uid_t)known) && (st.st_uid != dir->owner) &&
-         !(st.st_mode & S_ISVTX))) {
-        ret = xns_dir_blame_cleaner(dir, error);
-        xns_dir_close(dir);
-        return ret;
-    }
-
-    xns_dir_set_known(path, st.st_uid);
-    return 0;
 }
 
 bool xns_dir_is_removed(const xns_dir_t *dir)
@@ -150,7 +149,6 @@ bool xns_dir_is_removed(const xns_dir_t *dir)
 /* The descriptor keeps its number, so other threads need not know. */
 int xns_dir_restore(const xns_dir_t *dir, xns_error_t *error)
 {
-    struct stat st;
     bool is_restored;
     int fd;
 
@@ -160,8 +158,8 @@ int xns_dir_restore(const xns_dir_t *dir, xns_error_t *error)
         return xns_dir_blame_cleaner(dir, error);
     }
 
-    is_restored = (xns_fstat(fd, &st) == 0) && (st.st_nlink > 0) &&
-                  (st.st_uid == dir->owner) &&
+    is_restored = !xns_fd_is_removed(fd) &&
+                  xns_dir_belongs_to(fd, dir->owner) &&
                   (dup3(fd, dir->fd, O_CLOEXEC) >= 0);
     close(fd);
     return is_restored ? 0 : xns_dir_blame_cleaner(dir, error);

@@ -58,8 +58,8 @@ typedef void (*xns_dir_visit_t)(const xns_dir_t *dir,
 int xns_dir_open(const char *path, xns_dir_t *dir, xns_error_t *error);
 
 /**
- * As xns_dir_open(), but if this process has had the directory open before and
- * a cleaner has removed it, create it again.
+ * As xns_dir_open(), but if this process has had a directory of its own open
+ * there and a cleaner has removed it, create it again.
  */
 int xns_dir_reopen(const char *path, xns_dir_t *dir, xns_error_t *error);
 
