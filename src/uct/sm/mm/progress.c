@@ -40,7 +40,7 @@ static void __attribute__((noinline)) uct_xns_iface_tick(uct_xns_iface_t *iface)
         uct_xns_rx_reap(&iface->rx, (fresh + 1) * UCT_XNS_REAP_COUNT);
         uct_xns_peers_reap(&iface->peers, (fresh + 1) * UCT_XNS_REAP_COUNT);
         uct_xns_peers_check_unread(&iface->peers);
-        uct_xns_mappings_trim(false);
+        uct_xns_mappings_trim();
         uct_xns_md_check_socket(iface->md);
     }
 }

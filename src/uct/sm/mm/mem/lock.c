@@ -25,6 +25,11 @@ void uct_xns_lock_mappings(void)
     pthread_mutex_lock(&uct_xns_mappings_mutex);
 }
 
+bool uct_xns_trylock_mappings(void)
+{
+    return pthread_mutex_trylock(&uct_xns_mappings_mutex) == 0;
+}
+
 void uct_xns_unlock_mappings(void)
 {
     pthread_mutex_unlock(&uct_xns_mappings_mutex);

@@ -11,6 +11,8 @@
 #ifndef UCT_XNS_LOCK_H_
 #define UCT_XNS_LOCK_H_
 
+#include <stdbool.h>
+
 /**
  * The process's lock: on regions, on the list of interfaces, and on what a
  * responder thread does to its peers. It is never held across a copy.
@@ -24,6 +26,9 @@ void uct_xns_unlock(void);
  * wait for a peer, and may run UCX's memory hooks, which deregister regions.
  */
 void uct_xns_lock_mappings(void);
+
+/** For chores, which must not hold progress up. */
+bool uct_xns_trylock_mappings(void);
 
 void uct_xns_unlock_mappings(void);
 

@@ -58,7 +58,7 @@ static void uct_xns_mapping_leave_idle(uct_xns_mapping_t *mapping)
     xns_store(&uct_xns_idle_bytes, uct_xns_idle_bytes - mapping->length);
 }
 
-static void uct_xns_mappings_drop(uint64_t max_idle_bytes)
+void uct_xns_mappings_drop(uint64_t max_idle_bytes)
 {
     uct_xns_mapping_t *mapping, *next;
 
@@ -215,11 +215,10 @@ void uct_xns_mapping_release(uct_xns_mapping_t *mapping)
     uct_xns_unlock_mappings();
 }
 
-void uct_xns_mappings_trim(bool all)
+void uct_xns_mappings_trim(void)
 {
-    if (xns_load(&uct_xns_idle_bytes) > 0) {
-        uct_xns_lock_mappings();
-        uct_xns_mappings_drop(all ? 0 : UINT64_MAX);
+    if ((xns_load(&uct_xns_idle_bytes) > 0) && uct_xns_trylock_mappings()) {
+        uct_xns_mappings_drop(UINT64_MAX);
         uct_xns_unlock_mappings();
     }
 }

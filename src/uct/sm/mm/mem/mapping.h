@@ -12,8 +12,6 @@
 #include "ucs/sys/error.h"
 #include "uct/sm/mm/wire/wire.h"
 
-#include <stdbool.h>
-
 typedef struct uct_xns_mapping uct_xns_mapping_t;
 
 /** Returns as xns_socket_fetch(). It runs under the lock of the mappings. */
@@ -29,7 +27,10 @@ void *uct_xns_mapping_get(uct_xns_place_t place, uint64_t length,
 /** @a mapping may be NULL. */
 void uct_xns_mapping_release(uct_xns_mapping_t *mapping);
 
-/** Unmap what has long been unused, or @a all that is unused. */
-void uct_xns_mappings_trim(bool all);
+/** Unmap what has long been unused, unless that would mean waiting. */
+void uct_xns_mappings_trim(void);
+
+/** The same, and more down to @a max_idle_bytes. Hold the mappings' lock. */
+void uct_xns_mappings_drop(uint64_t max_idle_bytes);
 
 #endif

@@ -36,12 +36,11 @@ ucs_status_t uct_xns_md_open(const void *settings, uct_md_h *md_p)
     }
 
     /* What is wrong with the directory is told when an interface opens. */
-    md->has_dir =
-            (md->settings.dir != NULL) &&
-            (uct_xns_settings_open_dir(&md->settings, &md->dir, NULL) == 0);
-    uct_xns_regions_init(&md->regions,
-                         md->has_dir && (md->settings.methods &
-                                         UCS_BIT(UCT_XNS_METHOD_MAPPED)));
+    uct_xns_regions_init(
+            &md->regions,
+            (md->settings.methods & UCS_BIT(UCT_XNS_METHOD_MAPPED)) &&
+                    (uct_xns_settings_open_dir(&md->settings, &md->dir, NULL) ==
+                     0));
 
     uct_xns_lock_mappings();
     if (ucs_list_is_empty(&uct_xns_mds)) {
@@ -61,14 +60,14 @@ void uct_xns_md_close(uct_md_h tl_md)
     uct_xns_lock_mappings();
     ucs_list_del(&md->list);
     uct_xns_exporter_stop(&md->exporter);
+    uct_xns_mappings_drop(0);
     uct_xns_unlock_mappings();
 
-    uct_xns_mappings_trim(true);
-    uct_xns_regions_cleanup(&md->regions);
-    if (md->has_dir) {
+    if (md->regions.may_grant) {
         xns_dir_close(&md->dir);
     }
 
+    uct_xns_regions_cleanup(&md->regions);
     uct_xns_settings_cleanup(&md->settings);
     free(md);
 }
@@ -124,19 +123,19 @@ void uct_xns_md_mem_release(uct_md_h md, uct_mem_h memh)
     uct_xns_region_remove(&((uct_xns_md_t *)md)->regions, memh);
 }
 
+/* Hold the mappings' lock. */
 static void uct_xns_md_export(uct_xns_md_t *md)
 {
-    uct_xns_lock_mappings();
     xns_store(&md->arena_id, uct_xns_exporter_id(&md->exporter, &md->dir));
     xns_store_release(&md->has_arena_id, true);
-    uct_xns_unlock_mappings();
 }
 
 void uct_xns_md_check_socket(uct_xns_md_t *md)
 {
     if ((xns_load(&md->arena_id) != 0) &&
-        uct_xns_regions_may_grant(&md->regions)) {
+        uct_xns_regions_may_grant(&md->regions) && uct_xns_trylock_mappings()) {
         uct_xns_md_export(md);
+        uct_xns_unlock_mappings();
     }
 }
 
@@ -148,7 +147,9 @@ static uint64_t uct_xns_md_arena_id(uct_xns_md_t *md)
     }
 
     if (!xns_load_acquire(&md->has_arena_id)) {
+        uct_xns_lock_mappings();
         uct_xns_md_export(md);
+        uct_xns_unlock_mappings();
     }
 
     return xns_load(&md->arena_id);

@@ -14,8 +14,7 @@ typedef struct {
     /* Of bad settings. UCP passes over a domain that does not open, so it is
      * the interface that fails. */
     xns_error_t refusal;
-    bool has_dir;
-    xns_dir_t dir;
+    xns_dir_t dir; /* Open if the regions may be granted */
     uct_xns_exporter_t exporter;
     /* Both atomic */
     uint64_t arena_id; /* As the exporter last gave it */
