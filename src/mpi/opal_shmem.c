@@ -8,6 +8,7 @@
 #include "mca.h"
 #include "ucs/shm/dir.h"
 #include "ucs/shm/removed.h"
+#include "ucs/sys/notice.h"
 #include "ucs/sys/random.h"
 #include "uct/sm/mm/transport.h"
 
@@ -71,8 +72,7 @@ static void *xns_opal_attach_removed(xns_opal_segment_t *segment,
     xns_fstatat(AT_FDCWD, XNS_SHM, &shm, 0);
     fd = xns_removed_find(segment->creator, shm.st_dev, strrchr(path, '/') + 1);
     if (fd < 0) {
-        fprintf(stderr, "xns: " XNS_DIR_CLEANED "\n", XNS_SHM);
-        _exit(EXIT_FAILURE);
+        xns_notice_exit(XNS_DIR_CLEANED, XNS_SHM);
     }
 
     snprintf(segment->path, strlen(path) + 1, "/proc/self/fd/%d", fd);

@@ -7,7 +7,9 @@
 
 #include "fork.h"
 
-#include <stddef.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 static bool (*xns_notice_arbiter)(void);
 
@@ -24,4 +26,16 @@ bool xns_notice_is_due(void)
 void xns_notice_set_arbiter(bool (*speaks_for_job)(void))
 {
     xns_notice_arbiter = speaks_for_job;
+}
+
+void xns_notice_exit(const char *format, ...)
+{
+    char text[1024];
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(text, sizeof(text), format, args);
+    va_end(args);
+    fprintf(stderr, "xns: %s\n", text);
+    _exit(EXIT_FAILURE);
 }

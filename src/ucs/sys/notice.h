@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* That xns is left out is said once: for a job, or else for a process. */
+/*
+ * What a rank tells its user. That xns is left out is said once: for a job, or
+ * else for a process.
+ */
 
 #ifndef XNS_NOTICE_H_
 #define XNS_NOTICE_H_
@@ -16,5 +19,12 @@ bool xns_notice_is_due(void);
 
 /** Have @a speaks_for_job decide that too, once it is due for the process. */
 void xns_notice_set_arbiter(bool (*speaks_for_job)(void));
+
+/**
+ * End a rank that cannot go on, with one line. There is no core and no
+ * backtrace, as the fault lies elsewhere.
+ */
+void xns_notice_exit(const char *format, ...)
+        __attribute__((format(printf, 1, 2), noreturn));
 
 #endif

@@ -13,7 +13,8 @@ void age_link(uct_ep_h ep, uct_iface_h target, uint32_t count)
     uct_xns_slots_t *slots         = &((uct_xns_iface_t *)target)->slots;
     uct_xns_initiator_t *initiator = &peer->initiator;
 
-    initiator->head = initiator->posting = initiator->tail = count;
+    initiator->queue.head = initiator->queue.posting = initiator->queue.tail =
+            count;
     initiator->posted = initiator->answered = count;
     slots->table[peer->tx.slot].served      = count;
     peer->tx.ring.link->ring_ctl.answered   = count;

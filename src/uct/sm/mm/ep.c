@@ -8,6 +8,7 @@
 #include "address.h"
 #include "quirks.h"
 #include "ucs/sys/invariant.h"
+#include "ucs/sys/notice.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -318,12 +319,12 @@ ucs_status_t uct_xns_ep_flush(uct_ep_h tl_ep, unsigned flags,
     }
 
     /* In the pipeline, it could wait behind an offer that was withdrawn. */
-    if (ep->peer->initiator.outstanding == 0) {
+    if (ep->peer->initiator.queue.outstanding == 0) {
         xns_full_fence();
         uct_xns_ep_defer(ep, comp);
     } else {
         uct_xns_ep_new_op(ep, comp)->posted = true;
-        uct_xns_initiator_push(&ep->peer->initiator);
+        uct_xns_op_queue_push(&ep->peer->initiator.queue);
     }
 
     return UCS_INPROGRESS;
@@ -411,9 +412,7 @@ static void uct_xns_ep_fail(uct_xns_iface_t *iface, uct_xns_ep_t *ep)
         uct_host_log(UCS_LOG_LEVEL_FATAL, "xns: %s", what);
     } else if (uct_xns_quirk_is_enabled(UCT_XNS_QUIRK_EXIT_ON_LOSS) &&
                !xns_load(&peer->tx.header->is_closed)) {
-        /* No core and no backtrace: the fault is the other rank's. */
-        fprintf(stderr, "xns: %s, and messages to it cannot arrive\n", what);
-        _exit(EXIT_FAILURE);
+        xns_notice_exit("%s, and messages to it cannot arrive", what);
     } else {
         uct_host_error("xns: %s", what);
     }

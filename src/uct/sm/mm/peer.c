@@ -192,7 +192,7 @@ unsigned uct_xns_peer_progress(uct_xns_peer_t *peer)
     unsigned count = uct_xns_peer_move(peer);
 
     if ((peer->zcopy.burst.start_ns != 0) &&
-        (peer->initiator.outstanding == 0)) {
+        (peer->initiator.queue.outstanding == 0)) {
         uct_cma_tuner_record(&peer->zcopy.tuner, peer->zcopy.burst.length,
                              false, peer->zcopy.burst.bytes,
                              xns_time_ns() - peer->zcopy.burst.start_ns);

@@ -185,8 +185,7 @@ static void uct_xns_iface_tell_absence(const uct_xns_iface_t *iface,
     if ((error->code == EIDRM) &&
         uct_xns_quirk_is_enabled(UCT_XNS_QUIRK_EXIT_ON_LOSS) &&
         uct_xns_any_iface(uct_xns_iface_spans_networks)) {
-        fprintf(stderr, "xns: %s\n", error->text);
-        _exit(EXIT_FAILURE);
+        xns_notice_exit("%s", error->text);
     }
 
     if (required || xns_notice_is_due()) {

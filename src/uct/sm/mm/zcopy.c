@@ -173,7 +173,7 @@ static const char *uct_xns_transfer_try_cma(uct_xns_ep_t *ep,
         return "the transfer is too short";
     }
 
-    if (ep->peer->initiator.outstanding == 0) {
+    if (ep->peer->initiator.queue.outstanding == 0) {
         if (uct_cma_tuner_choose(&zcopy->tuner, transfer->length) &&
             uct_xns_transfer_cma(ep->peer, transfer)) {
             return NULL;

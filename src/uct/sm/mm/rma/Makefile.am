@@ -7,6 +7,8 @@ libuct_xns_impl_la_SOURCES += \
 	src/uct/sm/mm/rma/exchange.h \
 	src/uct/sm/mm/rma/initiator.c \
 	src/uct/sm/mm/rma/initiator.h \
+	src/uct/sm/mm/rma/op_queue.c \
+	src/uct/sm/mm/rma/op_queue.h \
 	src/uct/sm/mm/rma/shuttle.c \
 	src/uct/sm/mm/rma/shuttle.h \
 	src/uct/sm/mm/rma/target.c \

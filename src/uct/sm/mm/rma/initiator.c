@@ -29,64 +29,19 @@ void uct_xns_initiator_init(uct_xns_initiator_t *initiator,
     initiator->tx          = tx;
     initiator->pool        = pool;
     initiator->shuttles.tx = tx;
-    initiator->ops         = initiator->first_ops;
-    initiator->op_mask     = UCT_XNS_MAX_OPS - 1;
+    uct_xns_op_queue_init(&initiator->queue, initiator->usual_ops);
 }
 
-static uct_xns_op_t *uct_xns_initiator_op(uct_xns_initiator_t *initiator,
-                                          uint32_t index)
+static uct_xns_op_t *uct_xns_fragment_op(const uct_xns_initiator_t *initiator,
+                                         const uct_xns_fragment_t *fragment)
 {
-    return &initiator->ops[index & initiator->op_mask];
+    return uct_xns_op_queue_at(&initiator->queue, fragment->op);
 }
 
 static uct_xns_fragment_t *
 uct_xns_initiator_fragment(uct_xns_initiator_t *initiator, uint32_t index)
 {
     return &initiator->fragments[index % UCT_XNS_QUEUE_LEN];
-}
-
-static void uct_xns_initiator_move_ops(uct_xns_initiator_t *initiator,
-                                       uct_xns_op_t *ops, uint32_t mask)
-{
-    const uint32_t head = initiator->head;
-
-    for (uint32_t index = head; index != initiator->tail; ++index) {
-        ops[index & mask] = *uct_xns_initiator_op(initiator, index);
-    }
-
-    for (uint32_t index = initiator->answered; index != initiator->posted;
-         ++index) {
-        uct_xns_fragment_t *fragment =
-                uct_xns_initiator_fragment(initiator, index);
-        uint32_t from_head =
-                (fragment->op - initiator->ops - head) & initiator->op_mask;
-
-        fragment->op = &ops[(head + from_head) & mask];
-    }
-
-    if (initiator->ops != initiator->first_ops) {
-        free(initiator->ops);
-    }
-
-    initiator->ops     = ops;
-    initiator->op_mask = mask;
-}
-
-bool uct_xns_initiator_grow(uct_xns_initiator_t *initiator)
-{
-    size_t count = 2 * ((size_t)initiator->op_mask + 1);
-    uct_xns_op_t *ops;
-
-    if (initiator->tail - initiator->head <= initiator->op_mask) {
-        return true;
-    }
-
-    ops = (count <= INT32_MAX) ? malloc(count * sizeof(*ops)) : NULL;
-    if (ops != NULL) {
-        uct_xns_initiator_move_ops(initiator, ops, count - 1);
-    }
-
-    return ops != NULL;
 }
 
 static uct_xns_request_t *
@@ -131,9 +86,11 @@ static void *uct_xns_fragment_data(uct_xns_initiator_t *initiator,
                    : initiator->tx->ring.link->bounce;
 }
 
-static char *uct_xns_fragment_buffer(const uct_xns_fragment_t *fragment)
+static char *uct_xns_fragment_buffer(const uct_xns_initiator_t *initiator,
+                                     const uct_xns_fragment_t *fragment)
 {
-    return fragment->op->buffer + fragment->buffer_offset;
+    return uct_xns_fragment_op(initiator, fragment)->buffer +
+           fragment->buffer_offset;
 }
 
 /*
@@ -146,7 +103,7 @@ uct_xns_initiator_fragment_size(const uct_xns_initiator_t *initiator,
                                 const uct_xns_op_t *op)
 {
     unsigned log2_pages = 63 - __builtin_clzl((op->length / UCT_XNS_PAGE) | 1);
-    size_t size         = (initiator->outstanding > 1)
+    size_t size         = (initiator->queue.outstanding > 1)
                                   ? UCT_XNS_MAX_FRAGMENT
                                   : ((size_t)UCT_XNS_PAGE << (log2_pages / 2));
 
@@ -162,7 +119,8 @@ uct_xns_initiator_fragment_size(const uct_xns_initiator_t *initiator,
 static bool uct_xns_initiator_stage(uct_xns_initiator_t *initiator,
                                     uct_xns_fragment_t *fragment)
 {
-    size_t size = uct_xns_initiator_fragment_size(initiator, fragment->op);
+    size_t size = uct_xns_initiator_fragment_size(
+            initiator, uct_xns_fragment_op(initiator, fragment));
 
     if (uct_xns_tx_link_may_use_pool(initiator->tx) &&
         (initiator->pool_bytes + size <= UCT_XNS_WINDOW)) {
@@ -197,16 +155,17 @@ static void uct_xns_initiator_unstage(uct_xns_initiator_t *initiator,
         initiator->bounce_busy = false;
     }
 
-    xns_assert((fragment->op->in_flight > 0) &&
+    xns_assert((uct_xns_fragment_op(initiator, fragment)->in_flight > 0) &&
                (initiator->answered != initiator->posted));
-    --fragment->op->in_flight;
+    --uct_xns_fragment_op(initiator, fragment)->in_flight;
     ++initiator->answered;
 }
 
 /* Post an operation's next request. Returns the bytes copied, or -1. */
-static ssize_t uct_xns_initiator_post_one(uct_xns_initiator_t *initiator,
-                                          uct_xns_op_t *op)
+static ssize_t uct_xns_initiator_post_one(uct_xns_initiator_t *initiator)
 {
+    uct_xns_op_t *op =
+            uct_xns_op_queue_at(&initiator->queue, initiator->queue.posting);
     uct_xns_request_t *shared =
             uct_xns_initiator_request(initiator, initiator->posted);
     uct_xns_fragment_t *fragment =
@@ -221,7 +180,7 @@ static ssize_t uct_xns_initiator_post_one(uct_xns_initiator_t *initiator,
     }
 
     xns_assert(initiator->posted - initiator->answered < UCT_XNS_QUEUE_LEN);
-    *fragment = (uct_xns_fragment_t){.op            = op,
+    *fragment = (uct_xns_fragment_t){.op            = initiator->queue.posting,
                                      .buffer_offset = op->offset,
                                      .length        = op->length,
                                      .stage         = request.stage};
@@ -236,12 +195,13 @@ static ssize_t uct_xns_initiator_post_one(uct_xns_initiator_t *initiator,
         request.span   = op->length - op->offset;
         request.address += op->offset;
         request.flags |=
-                (initiator->outstanding > 1) ? UCT_XNS_REQUEST_QUEUED : 0;
+                (initiator->queue.outstanding > 1) ? UCT_XNS_REQUEST_QUEUED : 0;
         if (request.opcode == UCT_XNS_OP_PUT) {
             copied = fragment->length;
             xns_store_tuner_copy(&initiator->store_tuner,
                                  uct_xns_fragment_data(initiator, fragment),
-                                 uct_xns_fragment_buffer(fragment), copied);
+                                 uct_xns_fragment_buffer(initiator, fragment),
+                                 copied);
         }
     }
 
@@ -276,15 +236,14 @@ static unsigned uct_xns_initiator_post(uct_xns_initiator_t *initiator)
     uct_xns_op_t *op;
     ssize_t copied;
 
-    while (initiator->posting != initiator->tail) {
-        op = uct_xns_initiator_op(initiator, initiator->posting);
+    while (initiator->queue.posting != initiator->queue.tail) {
+        op = uct_xns_op_queue_at(&initiator->queue, initiator->queue.posting);
         if (op->posted) {
-            ++initiator->posting;
+            ++initiator->queue.posting;
         } else if ((initiator->posted - initiator->answered <
                     UCT_XNS_QUEUE_LEN) &&
                    (bytes < UCT_XNS_INITIATOR_BYTES) &&
-                   ((copied = uct_xns_initiator_post_one(initiator, op)) >=
-                    0)) {
+                   ((copied = uct_xns_initiator_post_one(initiator)) >= 0)) {
             bytes += copied;
         } else {
             break;
@@ -298,45 +257,24 @@ static unsigned uct_xns_initiator_post(uct_xns_initiator_t *initiator)
     return initiator->posted - first;
 }
 
-void uct_xns_initiator_push(uct_xns_initiator_t *initiator)
-{
-    xns_assert(initiator->tail - initiator->head <= initiator->op_mask);
-    ++uct_xns_initiator_next(initiator)->issuer->outstanding;
-    ++initiator->outstanding;
-    ++initiator->tail;
-}
-
 void uct_xns_initiator_submit(uct_xns_initiator_t *initiator)
 {
-    if (initiator->outstanding == 0) {
+    if (initiator->queue.outstanding == 0) {
         initiator->was_exchange = initiator->is_exchange;
         initiator->is_exchange  = false;
     }
 
     uct_xns_tx_link_note_method(initiator->tx, UCT_XNS_METHOD_PIPELINE);
-    uct_xns_initiator_push(initiator);
+    uct_xns_op_queue_push(&initiator->queue);
     uct_xns_initiator_post(initiator);
-}
-
-/* Nobody waits for the operation any longer, and its buffer is not ours. */
-static void uct_xns_initiator_disown(uct_xns_initiator_t *initiator,
-                                     uct_xns_op_t *op)
-{
-    xns_assert((op->issuer->outstanding > 0) && (initiator->outstanding > 0));
-    --op->issuer->outstanding;
-    --initiator->outstanding;
-    op->issuer = NULL;
-    op->posted = true;
 }
 
 void uct_xns_initiator_offer(uct_xns_initiator_t *initiator)
 {
-    uct_xns_op_t *op = uct_xns_initiator_next(initiator);
-
-    op->request.mapped.claim = 1;
-    uct_xns_initiator_push(initiator);
-    uct_xns_initiator_post_one(initiator, op);
-    ++initiator->posting;
+    uct_xns_initiator_next(initiator)->request.mapped.claim = 1;
+    uct_xns_op_queue_push(&initiator->queue);
+    uct_xns_initiator_post_one(initiator);
+    ++initiator->queue.posting;
 
     /* No kick: a thread on a busy core would be slower than we are alone. */
     if (!uct_xns_tx_link_is_polled(initiator->tx)) {
@@ -357,8 +295,9 @@ bool uct_xns_initiator_withdraw(uct_xns_initiator_t *initiator)
         return false;
     }
 
-    uct_xns_initiator_disown(
-            initiator, uct_xns_initiator_op(initiator, initiator->tail - 1));
+    uct_xns_op_queue_disown(
+            &initiator->queue,
+            uct_xns_op_queue_at(&initiator->queue, initiator->queue.tail - 1));
     return true;
 }
 
@@ -367,7 +306,7 @@ static size_t uct_xns_initiator_receive(uct_xns_initiator_t *initiator,
                                         const uct_xns_fragment_t *fragment,
                                         const uct_xns_response_t *response)
 {
-    uct_xns_op_t *op = fragment->op;
+    uct_xns_op_t *op = uct_xns_fragment_op(initiator, fragment);
     uint64_t value   = response->value;
 
     /* A shuttle that was in order would not have come this way. */
@@ -385,7 +324,7 @@ static size_t uct_xns_initiator_receive(uct_xns_initiator_t *initiator,
     } else if (fragment->stage == UCT_XNS_STAGE_INLINE) {
         xns_copy(op->buffer, &value, xns_min(op->length, sizeof(value)));
     } else {
-        xns_copy_to(uct_xns_fragment_buffer(fragment),
+        xns_copy_to(uct_xns_fragment_buffer(initiator, fragment),
                     uct_xns_fragment_data(initiator, fragment),
                     fragment->length, op->request.flags & UCT_XNS_REQUEST_HUGE);
         return fragment->length;
@@ -417,7 +356,8 @@ bool uct_xns_initiator_is_getting(uct_xns_initiator_t *initiator)
 
     return (initiator->answered != initiator->posted) &&
            (oldest->stage == UCT_XNS_STAGE_POOL) &&
-           (oldest->op->request.opcode == UCT_XNS_OP_GET);
+           (uct_xns_fragment_op(initiator, oldest)->request.opcode ==
+            UCT_XNS_OP_GET);
 }
 
 /* The shuttle that has come with the response to the oldest request, if any */
@@ -446,10 +386,13 @@ static void uct_xns_initiator_unload(uct_xns_initiator_t *initiator,
     const uct_xns_fragment_t *fragment =
             uct_xns_initiator_fragment(initiator, initiator->answered);
     char *shared  = uct_xns_shuttle_data(&initiator->shuttles, shuttle);
-    char *buffer  = uct_xns_fragment_buffer(fragment);
-    size_t wanted = (fragment->op->issuer != NULL) ? fragment->length : 0;
+    char *buffer  = uct_xns_fragment_buffer(initiator, fragment);
+    size_t wanted = (uct_xns_fragment_op(initiator, fragment)->issuer != NULL)
+                            ? fragment->length
+                            : 0;
 
-    if (fragment->op->request.flags & UCT_XNS_REQUEST_HUGE) {
+    if (uct_xns_fragment_op(initiator, fragment)->request.flags &
+        UCT_XNS_REQUEST_HUGE) {
         xns_copy_to(buffer, shared, wanted, true);
         wanted = 0;
     }
@@ -486,7 +429,7 @@ static unsigned uct_xns_initiator_take_answers(uct_xns_initiator_t *initiator)
         fragment = uct_xns_initiator_fragment(initiator, initiator->answered);
         shuttle  = uct_xns_initiator_arrival(initiator, response);
         if (shuttle == UCT_XNS_SHUTTLE_NONE) {
-            if (fragment->op->issuer != NULL) {
+            if (uct_xns_fragment_op(initiator, fragment)->issuer != NULL) {
                 bytes += uct_xns_initiator_receive(initiator, fragment,
                                                    response);
             }
@@ -503,69 +446,17 @@ static unsigned uct_xns_initiator_take_answers(uct_xns_initiator_t *initiator)
     return initiator->answered - first;
 }
 
-/* The operation leaves first: its callbacks may queue, cancel and destroy. */
-static void uct_xns_initiator_retire(uct_xns_initiator_t *initiator)
-{
-    uct_xns_op_t *slot = uct_xns_initiator_op(initiator, initiator->head);
-    uct_xns_op_t op    = *slot;
-    ucs_status_t status;
-
-    if (initiator->posting == initiator->head++) {
-        ++initiator->posting;
-    }
-
-    if (op.issuer != NULL) {
-        status = op.issuer->status;
-        uct_xns_initiator_disown(initiator, slot);
-        if ((op.unpack != NULL) && (status == UCS_OK)) {
-            op.unpack(op.unpack_arg, op.buffer, op.length);
-        }
-        uct_host_complete(op.comp, status);
-    }
-
-    if (op.owns_buffer) {
-        free(op.buffer);
-    }
-}
-
-static unsigned uct_xns_initiator_retire_all(uct_xns_initiator_t *initiator)
-{
-    unsigned count = uct_xns_cq_drain(&initiator->cq);
-
-    for (; (initiator->head != initiator->tail) && (count < UCT_XNS_MAX_OPS);
-         ++count) {
-        const uct_xns_op_t *op =
-                uct_xns_initiator_op(initiator, initiator->head);
-
-        if (!op->posted || (op->in_flight > 0)) {
-            break;
-        }
-        uct_xns_initiator_retire(initiator);
-
-        /* The next may be a flush, which covers what that callback began. */
-        count += uct_xns_cq_drain(&initiator->cq);
-    }
-
-    if (xns_unlikely(initiator->ops != initiator->first_ops) &&
-        (initiator->head == initiator->tail)) {
-        uct_xns_initiator_move_ops(initiator, initiator->first_ops,
-                                   UCT_XNS_MAX_OPS - 1);
-    }
-
-    return count;
-}
-
 unsigned uct_xns_initiator_progress(uct_xns_initiator_t *initiator)
 {
     unsigned count = uct_xns_initiator_take_answers(initiator);
 
     count += uct_xns_initiator_post(initiator);
-    return count + uct_xns_initiator_retire_all(initiator);
+    return count + uct_xns_op_queue_retire(&initiator->queue, &initiator->cq);
 }
 
 /* The one case in which the target writes or reads the caller's buffer */
 static void uct_xns_initiator_await_mapped(uct_xns_initiator_t *initiator,
-                                           const uct_xns_op_t *op)
+                                           uint32_t op)
 {
     for (uint32_t index = initiator->answered; index != initiator->posted;
          ++index) {
@@ -588,21 +479,21 @@ void uct_xns_initiator_cancel(uct_xns_initiator_t *initiator,
                               const uct_xns_issuer_t *issuer,
                               ucs_status_t status)
 {
-    uint32_t tail = initiator->tail;
+    uint32_t tail = initiator->queue.tail;
 
     uct_xns_cq_cancel(&initiator->cq, issuer, status);
-    for (uint32_t index = initiator->head; index != tail; ++index) {
-        uct_xns_op_t *op = uct_xns_initiator_op(initiator, index);
+    for (uint32_t index = initiator->queue.head; index != tail; ++index) {
+        uct_xns_op_t *op = uct_xns_op_queue_at(&initiator->queue, index);
 
         if (op->issuer != issuer) {
             continue;
         }
 
         if (op->request.stage == UCT_XNS_STAGE_MAPPED) {
-            uct_xns_initiator_await_mapped(initiator, op);
+            uct_xns_initiator_await_mapped(initiator, index);
         }
 
-        uct_xns_initiator_disown(initiator, op);
+        uct_xns_op_queue_disown(&initiator->queue, op);
         uct_host_complete(op->comp, status);
     }
 }
@@ -638,6 +529,6 @@ void uct_xns_initiator_abandon(uct_xns_initiator_t *initiator)
     }
 
     uct_xns_shuttles_recall(&initiator->shuttles);
-    while (uct_xns_initiator_retire_all(initiator) > 0) {
+    while (uct_xns_op_queue_retire(&initiator->queue, &initiator->cq) > 0) {
     }
 }

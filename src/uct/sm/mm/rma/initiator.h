@@ -15,36 +15,15 @@
 #ifndef UCT_XNS_INITIATOR_H_
 #define UCT_XNS_INITIATOR_H_
 
-#include "cq.h"
+#include "op_queue.h"
 #include "shuttle.h"
 #include "ucs/arch/store_tuner.h"
 #include "uct/sm/mm/link/pool.h"
 
-/* Only gets may go beyond it. */
-#define UCT_XNS_MAX_OPS 128
-
-typedef struct {
-    /* What the caller fills in */
-    uct_xns_issuer_t *issuer; /* NULL once cancelled */
-    uct_completion_t *comp;
-    char *buffer; /* NULL if the data is in the request, or is to be unpacked */
-    size_t length;
-    uct_unpack_callback_t unpack; /* Gets the whole buffer at the end */
-    void *unpack_arg;
-    bool owns_buffer;
-    bool posted; /* No more requests to post; set at first for a flush */
-
-    /* The template of its requests */
-    uct_xns_request_t request;
-
-    size_t offset; /* Of the next request */
-    unsigned in_flight;
-} uct_xns_op_t;
-
 /** Our own record of a request. */
 typedef struct {
-    uct_xns_op_t *op;
     size_t buffer_offset;
+    uint32_t op; /* Its index in the queue */
     uint32_t length;
     uint32_t pool_offset;
     uct_xns_stage_t stage;
@@ -53,13 +32,8 @@ typedef struct {
 typedef struct {
     uct_xns_tx_link_t *tx;
     uct_xns_pool_t *pool;
-    unsigned outstanding; /* Operations that someone waits for */
-    bool has_failure;     /* Some issuer's status has changed */
-
-    /* Operations: the oldest, the first with requests to post, and the next */
-    uint32_t head, posting, tail;
-    uct_xns_op_t *ops; /* The first ones below, or a larger array */
-    uint32_t op_mask;
+    uct_xns_op_queue_t queue;
+    bool has_failure; /* Some issuer's status has changed */
 
     /* Requests so far */
     uint32_t posted, answered;
@@ -73,20 +47,17 @@ typedef struct {
     uct_xns_shuttles_t shuttles;
     xns_store_tuner_t store_tuner;
     uct_xns_cq_t cq; /* Drained ahead of each operation, to keep their order */
-    uct_xns_op_t first_ops[UCT_XNS_MAX_OPS];
+    uct_xns_op_t usual_ops[UCT_XNS_MAX_OPS];
     uct_xns_fragment_t fragments[UCT_XNS_QUEUE_LEN];
 } uct_xns_initiator_t;
 
 void uct_xns_initiator_init(uct_xns_initiator_t *initiator,
                             uct_xns_tx_link_t *tx, uct_xns_pool_t *pool);
 
-/** Make sure of a place for one more operation, by growing the queue. */
-bool uct_xns_initiator_grow(uct_xns_initiator_t *initiator);
-
-/** Queue the operation filled in at uct_xns_initiator_next(). */
-void uct_xns_initiator_push(uct_xns_initiator_t *initiator);
-
-/** The same, and post what can be posted now. It calls no callback. */
+/**
+ * Queue the operation filled in at uct_xns_initiator_next(), and post what can
+ * be posted now. It calls no callback.
+ */
 void uct_xns_initiator_submit(uct_xns_initiator_t *initiator);
 
 /**
@@ -128,7 +99,7 @@ void uct_xns_initiator_abandon(uct_xns_initiator_t *initiator);
 static inline bool
 uct_xns_initiator_is_idle(const uct_xns_initiator_t *initiator)
 {
-    return (initiator->head == initiator->tail) &&
+    return (initiator->queue.head == initiator->queue.tail) &&
            uct_xns_cq_is_empty(&initiator->cq);
 }
 
@@ -136,13 +107,14 @@ uct_xns_initiator_is_idle(const uct_xns_initiator_t *initiator)
 static inline bool
 uct_xns_initiator_is_quiet(const uct_xns_initiator_t *initiator)
 {
-    return (initiator->outstanding == 0) && (initiator->cq.outstanding == 0);
+    return (initiator->queue.outstanding == 0) &&
+           (initiator->cq.outstanding == 0);
 }
 
 static inline bool
 uct_xns_initiator_has_room(const uct_xns_initiator_t *initiator)
 {
-    return (initiator->tail - initiator->head < UCT_XNS_MAX_OPS) &&
+    return (uct_xns_op_queue_length(&initiator->queue) < UCT_XNS_MAX_OPS) &&
            uct_xns_cq_has_room(&initiator->cq);
 }
 
@@ -155,7 +127,7 @@ static inline bool uct_xns_initiator_reserve(uct_xns_initiator_t *initiator,
 {
     return uct_xns_initiator_has_room(initiator) ||
            ((opcode == UCT_XNS_OP_GET) && uct_xns_cq_has_room(&initiator->cq) &&
-            uct_xns_initiator_grow(initiator));
+            uct_xns_op_queue_grow(&initiator->queue));
 }
 
 /** Whether an offer would reach a target that has time for it. */
@@ -163,15 +135,15 @@ static inline bool
 uct_xns_initiator_can_offer(const uct_xns_initiator_t *initiator)
 {
     return uct_xns_initiator_has_room(initiator) &&
-           (initiator->posting == initiator->tail) &&
-           (initiator->tail - initiator->head < 64) &&
+           (initiator->queue.posting == initiator->queue.tail) &&
+           (uct_xns_op_queue_length(&initiator->queue) < 64) &&
            (initiator->posted - initiator->answered < UCT_XNS_QUEUE_LEN);
 }
 
 static inline uct_xns_op_t *
 uct_xns_initiator_next(uct_xns_initiator_t *initiator)
 {
-    return &initiator->ops[initiator->tail & initiator->op_mask];
+    return uct_xns_op_queue_at(&initiator->queue, initiator->queue.tail);
 }
 
 #endif
