@@ -10,7 +10,6 @@
 
 #include <sched.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/prctl.h>
 
@@ -66,4 +65,16 @@ int uct_host_thread_start(pthread_t *thread_p, const char *name,
 void uct_host_thread_join(pthread_t thread)
 {
     UCT_HOST_PTHREAD(pthread_join)(thread, NULL);
+}
+
+/* Looking a symbol up takes the loader's lock, so that is done once. */
+bool uct_host_mutex_trylock(pthread_mutex_t *mutex)
+{
+    static __typeof__(pthread_mutex_trylock) *trylock;
+
+    if (xns_load(&trylock) == NULL) {
+        xns_store(&trylock, UCT_HOST_PTHREAD(pthread_mutex_trylock));
+    }
+
+    return xns_load(&trylock)(mutex) == 0;
 }

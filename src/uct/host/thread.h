@@ -8,6 +8,7 @@
 #include "ucs/sys/error.h"
 
 #include <pthread.h>
+#include <stdbool.h>
 
 /** Start a thread that takes no signals. Returns 0 or -errno. */
 int uct_host_thread_start(pthread_t *thread_p, const char *name,
@@ -15,5 +16,7 @@ int uct_host_thread_start(pthread_t *thread_p, const char *name,
                           xns_error_t *error);
 
 void uct_host_thread_join(pthread_t thread);
+
+bool uct_host_mutex_trylock(pthread_mutex_t *mutex);
 
 #endif

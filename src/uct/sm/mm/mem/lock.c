@@ -5,7 +5,7 @@
 
 #include "lock.h"
 
-#include <pthread.h>
+#include "uct/host/thread.h"
 
 static pthread_mutex_t uct_xns_mutex          = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t uct_xns_mappings_mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -27,7 +27,7 @@ void uct_xns_lock_mappings(void)
 
 bool uct_xns_trylock_mappings(void)
 {
-    return pthread_mutex_trylock(&uct_xns_mappings_mutex) == 0;
+    return uct_host_mutex_trylock(&uct_xns_mappings_mutex);
 }
 
 void uct_xns_unlock_mappings(void)
