@@ -14,19 +14,23 @@ bench_bench_uct_SOURCES  = $(bench_common) bench/channel_uct.c
 bench_bench_uct_CPPFLAGS  = $(AM_CPPFLAGS) $(UCX_CFLAGS) -D_GNU_SOURCE
 bench_bench_uct_LDADD    = $(UCX_LIBS) -luct -lucs
 
-EXTRA_DIST += bench/channel_mpi.c bench/crowd.c $(wildcard $(srcdir)/bench/*.py)
+EXTRA_DIST += bench/channel_mpi.c bench/channel_shmem.c bench/crowd.c \
+	bench/empty.c bench/windows.c bench/windows.h $(wildcard $(srcdir)/bench/*.py)
 
 # It measures a private installation, wherever the prefix is.
 .PHONY: bench
 bench: $(bench_programs)
 	$(top_srcdir)/scripts/install-deps $(top_srcdir)/scripts/deps/bench.apt \
+	    $(top_srcdir)/scripts/deps/apps.apt \
 	    $(top_srcdir)/scripts/deps/test/base.apt \
 	    $(top_srcdir)/scripts/deps/all/ucx.conda
 	$(MAKE) -s install DESTDIR=$(abs_builddir)/bench/root >/dev/null
+	XNS_BUILD=$(abs_builddir) \
 	PYTHONPATH=$(top_srcdir)/scripts /usr/bin/python3 $(top_srcdir)/bench/run.py \
 	    bench bench/root$(bindir)/xns $(BENCH_FLAGS)
 
 .PHONY: clean-bench
 clean-local: clean-bench
 clean-bench:
-	rm -rf bench/root bench/results.* bench/channel_mpi-* bench/crowd-*
+	rm -rf bench/root bench/results.* bench/channel_*-* bench/crowd-* \
+	    bench/empty-*

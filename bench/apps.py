@@ -1,32 +1,12 @@
-#!/usr/bin/python3
 # SPDX-License-Identifier: BSD-3-Clause
-"""Time Debian's own MPI applications on two ranks, and print a Markdown table.
+"""The whole jobs that are timed: Debian's own applications, and crowded cores."""
 
-    scripts/install-deps scripts/deps/apps.apt scripts/deps/all/run.{apt,conda}
-    sudo bench/apps.py
-
-The jobs run as an ordinary user, whom root is needed to make. Each round runs
-every way once, and the table gives medians, with the range.
-"""
-
-import argparse
-import re
-import statistics
-import sys
-import time
-from collections import defaultdict
+import sysconfig
 from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 
-SOURCE = Path(__file__).resolve().parent.parent
-sys.path.append(str(SOURCE / "scripts"))
-
-import cluster  # noqa: E402
-import paths  # noqa: E402
-import stacks  # noqa: E402
-
-WORK = cluster.HOME / "work"
+from plan import KB, MB
+from stacks import MPICH, OMPI4, OMPI5, Stack
 
 # One value a line: a matrix of order 1500 in blocks of 80, on a 1 x 2 grid.
 HPCC_INPUT = (
@@ -48,118 +28,110 @@ fix 1 all nve
 run 3000
 """
 
+# Five matrices of order 300 in blocks of 8, on a 2 x 1 grid
+SCALAPACK_INPUT = "\n".join(
+    ["''", "''", "'TRD.out'", "6", "'L'", "1", "300", "1", "8", "1", "2", "1", "10.0\n"]
+)
+SCALAPACK = f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/scalapack/openmpi-tests"
 
-@dataclass(frozen=True)
-class Application:
+NWCHEM_INPUT = """
+geometry
+  O 0 0 0
+  H 0 0.76 0.59
+  H 0 -0.76 0.59
+end
+basis
+  * library 6-31g
+end
+tce
+  ccsd
+  tilesize 2
+end
+task tce energy
+"""
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
     name: str
+    #: A first word without a slash that is in MPI_PROGRAMS is one of ours.
     command: str
-    #: For each row: a pattern for seconds in the output, and the row's unit
-    figures: Mapping[str, tuple[str, float]]
+    #: For each row, a pattern for seconds in the output. Several matches add up.
+    figures: Mapping[str, str]
     #: What a correct run prints
     success: str = ""
+    files: Mapping[str, str] = field(default_factory=dict)
+    stack: Stack = OMPI4
+    ranks: int = 2
 
 
-def netpipe(title: str, size: int) -> Application:
-    return Application(
-        f"NetPIPE {title}",
-        f"NPopenmpi -p 0 -l {size} -u {size} -o result",
-        {"one way, µs": (rf"^ *{size} +[\d.]+ +([\d.]+)$", 1e-6)},
+def _netpipe(title: str, size: int) -> Job:
+    return Job(
+        "NetPIPE",
+        f"NPopenmpi -p 0 -l {size} -u {size} -o result.txt",
+        {f"{title}, one way": rf"^ *{size} +[\d.]+ +([\d.]+)$"},
     )
 
 
 APPLICATIONS = (
-    Application(
+    Job(
         "HPC Challenge",
         "hpcc",
         {
-            "HPL, ms": (r"^HPL_time=(.*)", 1e-3),
-            "PTRANS, ms": (r"^PTRANS_time=(.*)", 1e-3),
-            "RandomAccess, ms": (r"^MPIRandomAccess_time=(.*)", 1e-3),
-            "whole job, s": (r"^wall (.*)", 1),
+            "HPL": r"^HPL_time=(.*)",
+            "PTRANS": r"^PTRANS_time=(.*)",
+            "RandomAccess": r"^MPIRandomAccess_time=(.*)",
         },
-        success="Success=1",
+        "Success=1",
+        {"hpccinf.txt": HPCC_INPUT},
     ),
-    netpipe("8 B", 8),
-    netpipe("1 MB", 2**20),
-    Application(
+    _netpipe("8 B", 8),
+    _netpipe("1 MB", MB),
+    Job(
         "LAMMPS",
         "lmp -in lammps.in -log none",
-        {
-            "864 atoms, 3000 steps, ms": (r"^Loop time of (\S+) on 2 procs", 1e-3),
-            "whole job, s": (r"^wall (.*)", 1),
-        },
+        {"864 atoms": r"^Loop time of (\S+) on 2 procs"},
+        files={"lammps.in": LAMMPS_INPUT},
     ),
-    Application(
+    Job(
         "mpi4py",
         "/usr/bin/python3 -m mpi4py.bench ringtest -n 1024 -l 20000",
-        {"ringtest, 1 KB, 20000 loops, ms": (r"loops = (\S+) seconds \(2 proc", 1e-3)},
+        {"ring of 1 KB": r"loops = (\S+) seconds \(2 proc"},
+    ),
+    Job(
+        "ScaLAPACK",
+        f"{SCALAPACK}/xdtrd",
+        {"tridiagonal reduction": r"^WALL +L(?: +\d+){4} +(\S+)"},
+        " 0 tests completed and failed",
+        {"TRD.dat": SCALAPACK_INPUT},
+    ),
+    Job(
+        "NWChem",
+        "nwchem.openmpi water.nw",
+        {"CCSD of water": r"Total times +cpu: +\S+ +wall: +([\d.]+)s"},
+        "CCSD total energy",
+        {"water.nw": NWCHEM_INPUT},
     ),
 )
 
-PODMAN_OPTIONS = [f"--volume={WORK}:{WORK}", f"--workdir={WORK}"]
-BY_HAND = ["--rm", "--env-host", "--userns=keep-id", "--network=host"]
 
-#: Each way's words in front of the application, and its environment
-WAYS: Mapping[str, tuple[stacks.Argv, Mapping[str, str]]] = {
-    "Host, ob1": ([], {}),
-    "Host, UCX": ([], stacks.STOCK_UCX),
-    "Podman, stock": (cluster.podman(*PODMAN_OPTIONS, *BY_HAND), stacks.STOCK_UCX),
-    "Podman, xns": ([paths.XNS, "run", *cluster.podman(*PODMAN_OPTIONS)], {}),
-}
+def _crowd(stack: Stack, ranks: int, pattern: str, size: int) -> Job:
+    figures = {f"{ranks} ranks, {pattern} {size // KB} KB": r"^seconds (.*)"}
+    command = f"crowd {pattern} {size}"
+    return Job(stack.title, command, figures, stack=stack, ranks=ranks)
 
 
-def run(node: cluster.UserNode, application: Application, way: str) -> str:
-    """All that the application printed or wrote, and its wall time."""
-    prefix, env = WAYS[way]
-    job = stacks.OMPI4.launch(2, [*prefix, *application.command.split()])
-    start = time.monotonic()
-    output = node.run(["env", "-C", WORK, *job], {"TMPDIR": WORK, **env})
-    output += f"\nwall {time.monotonic() - start}\n"
-    for name in ("result", "hpccoutf.txt"):
-        if (file := node.path(WORK / name)).exists():
-            output += file.read_text()
-            file.unlink()
-    return output
-
-
-def cell(values: list[float]) -> str:
-    median, least, most = (
-        f"{value:.0f}" if value >= 100 else f"{value:.3g}"
-        for value in (statistics.median(values), min(values), max(values))
-    )
-    return f"{median} ({least}-{most})"
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--only", default="", help="the start of one's name")
-    options = parser.parse_args()
-    samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-
-    with cluster.UserNode() as node:
-        node.make_image()
-        node.run(["mkdir", WORK])
-        node.path(WORK / "hpccinf.txt").write_text(HPCC_INPUT)
-        node.path(WORK / "lammps.in").write_text(LAMMPS_INPUT)
-        for application in APPLICATIONS:
-            if not application.name.lower().startswith(options.only.lower()):
-                continue
-            for way in list(WAYS) * options.rounds:
-                output = run(node, application, way)
-                for row, (pattern, unit) in application.figures.items():
-                    match = re.search(pattern, output, re.MULTILINE)
-                    if not match or application.success not in output:
-                        sys.exit(f"{application.name} failed ({way}):\n{output}")
-                    seconds = float(match[1])
-                    samples[f"{application.name}: {row}"][way].append(seconds / unit)
-
-    print("| |", " | ".join(WAYS), "|\n|---|" + "---:|" * len(WAYS))
-    for row, ways in samples.items():
-        print(f"| {row} |", " | ".join(map(cell, ways.values())), "|")
-
-
-if __name__ == "__main__":
-    main()
+# MPICH never yields a core, so more ranks would time only the scheduler.
+CROWDS = (
+    *(
+        _crowd(stack, *shape)
+        for stack in (OMPI5, OMPI4)
+        for shape in (
+            (8, "mixed", 64 * KB),
+            (8, "alltoall", MB),
+            (32, "alltoall", 64 * KB),
+            (32, "alltoall", 256 * KB),
+        )
+    ),
+    _crowd(MPICH, 4, "alltoall", MB),
+)

@@ -3,8 +3,8 @@
 /*
  * A benchmark is two processes that wait for the driver to name a row, measure
  * it, and wait again. main.c does that; patterns.c has the rows that any
- * channel can run; and each program links one channel: MPI, UCP, UCT or no
- * library.
+ * channel of messages can run; and each program links one channel: MPI,
+ * OpenSHMEM, UCP, UCT or no library.
  */
 
 #ifndef BENCH_H_
@@ -12,6 +12,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 #define BENCH_MAX_SIZE   (64ul << 20)
 #define BENCH_MAX_WINDOW 64
@@ -20,6 +21,7 @@ typedef struct {
     size_t size;
     char *tx;
     char *rx;
+    const char *variant; /* What follows a colon in the pattern's name */
 } bench_row_t;
 
 /** One round of a pattern. Returns how many messages or operations it was. */
@@ -57,13 +59,30 @@ const void *bench_exchange(const void *data, size_t length);
 /** Memory that both processes see, zeroed. Both call it, once. */
 void *bench_shared(size_t length);
 
-/* patterns.c; the list ends with a NULL name */
+/** Fill a buffer, as an application does before it sends. */
+static inline void bench_write(char *buffer, size_t size)
+{
+    static char value;
+
+    memset(buffer, ++value, size);
+}
+
+/** A byte of each line is enough to bring all of it here. */
+static inline void bench_read(const char *buffer, size_t size)
+{
+    for (size_t i = 0; i < size; i += 64) {
+        (void)*(const volatile char *)&buffer[i];
+    }
+}
+
+/* patterns.c; such a list ends with a NULL name */
 
 extern const bench_pattern_t bench_patterns[];
 
 /* The channel */
 
-extern const bench_pattern_t channel_patterns[];
+/** The lists of patterns that it can run, and then NULL. */
+extern const bench_pattern_t *const channel_patterns[];
 
 /** Connect. It may provide the two buffers, of @a size, or leave them NULL. */
 void channel_open(const char *variant, size_t size, char **tx_p, char **rx_p);
@@ -71,6 +90,8 @@ void channel_open(const char *variant, size_t size, char **tx_p, char **rx_p);
 void channel_close(void);
 
 void channel_progress(void);
+
+/* For patterns.c */
 
 void channel_post_send(const void *buffer, size_t size);
 

@@ -58,7 +58,7 @@ class UsersBuild(Build):
 
 def group(stack: Stack, row: Row) -> Group:
     ways = [Contender(way, Role.OTHER, "mpi", stack=stack) for way in cluster.WAYS]
-    host = Contender(HOST, Role.PEER, "mpi", stack=stack)
+    host = Contender(HOST, Role.DEFAULT, "mpi", stack=stack)
     return Group(stack.name, stack.title, [row], [host, *ways])
 
 

@@ -210,5 +210,8 @@ static unsigned trade(const bench_row_t *row)
     return 2;
 }
 
-const bench_pattern_t channel_patterns[] = {
+static const bench_pattern_t own_patterns[] = {
         {"halves", halves}, {"trade", trade}, {NULL, NULL}};
+
+const bench_pattern_t *const channel_patterns[] = {bench_patterns, own_patterns,
+                                                   NULL};

@@ -1,8 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include "bench.h"
+#include "windows.h"
+
+#include "ucs/arch/cpu.h"
 
 #include <mpi.h>
+
+/* How long a busy sender computes, unless its message arrives before then */
+#define COMPUTE_NS 1000000
 
 enum {
     TAG_DATA,
@@ -14,6 +20,7 @@ static MPI_Status statuses[2 * BENCH_MAX_WINDOW];
 static int posted;
 static MPI_Datatype type;
 static size_t type_size;
+static uint64_t *received;
 
 static void free_type(void)
 {
@@ -29,11 +36,13 @@ void channel_open(const char *variant, size_t size, char **tx_p, char **rx_p)
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     bench_join(rank);
+    received = bench_shared(sizeof(*received));
 }
 
 void channel_close(void)
 {
     free_type();
+    windows_free();
     MPI_Finalize();
 }
 
@@ -119,6 +128,29 @@ static unsigned mpi_unexpected(const bench_row_t *row)
     return BENCH_MAX_WINDOW;
 }
 
+/* The sender makes no call between MPI_Isend() and the message's arrival. */
+static unsigned mpi_busy_sender(const bench_row_t *row)
+{
+    static uint64_t count;
+    uint64_t start;
+
+    ++count;
+    if (bench_rank == 0) {
+        channel_recv(row->rx, row->size);
+        bench_read(row->rx, row->size);
+        xns_store_release(received, count);
+    } else {
+        bench_write(row->tx, row->size);
+        channel_post_send(row->tx, row->size);
+        for (start = xns_time_ns(); (xns_load_acquire(received) < count) &&
+                                    (xns_time_ns() - start < COMPUTE_NS);) {
+        }
+        channel_wait();
+    }
+
+    return 1;
+}
+
 static unsigned mpi_allreduce(const bench_row_t *row)
 {
     MPI_Allreduce(row->tx, row->rx, row->size / sizeof(int), MPI_INT, MPI_BXOR,
@@ -133,8 +165,10 @@ static unsigned mpi_alltoall(const bench_row_t *row)
     return 1;
 }
 
-const bench_pattern_t channel_patterns[] = {{"strided", mpi_strided},
-                                            {"unexpected", mpi_unexpected},
-                                            {"allreduce", mpi_allreduce},
-                                            {"alltoall", mpi_alltoall},
-                                            {NULL, NULL}};
+static const bench_pattern_t own_patterns[] = {
+        {"strided", mpi_strided},         {"unexpected", mpi_unexpected},
+        {"busy-sender", mpi_busy_sender}, {"allreduce", mpi_allreduce},
+        {"alltoall", mpi_alltoall},       {NULL, NULL}};
+
+const bench_pattern_t *const channel_patterns[] = {bench_patterns, own_patterns,
+                                                   window_patterns, NULL};

@@ -291,6 +291,9 @@ static unsigned cswap(const bench_row_t *row)
     return one_sided(row, start_cswap);
 }
 
-const bench_pattern_t channel_patterns[] = {
+static const bench_pattern_t own_patterns[] = {
         {"ucp_put_lat", put_lat}, {"ucp_put_bw", put_bw}, {"ucp_get", get},
         {"ucp_fadd", fadd},       {"ucp_cswap", cswap},   {NULL, NULL}};
+
+const bench_pattern_t *const channel_patterns[] = {bench_patterns, own_patterns,
+                                                   NULL};

@@ -178,4 +178,4 @@ void channel_wait(void)
     }
 }
 
-const bench_pattern_t channel_patterns[] = {{NULL, NULL}};
+const bench_pattern_t *const channel_patterns[] = {bench_patterns, NULL};

@@ -1,67 +1,158 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Whole commands, by turns: more ranks than cores, and the cost of starting."""
+"""Whole commands, by turns: applications, crowded cores, and the cost of starting."""
 
+import contextlib
 import os
+import random
+import re
 import statistics
 import subprocess
 import time
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
-from measure import Build
-from plan import GROUPS, Contender, Role
+from apps import Job
+from measure import MPI_PROGRAMS, PATIENCE_S, PLACEMENTS, Build, Pair
+from plan import Contender, Role, Row, rivals
 from report import table
-from stacks import OMPI5, Argv
+from slurm import slurm
+from stacks import MPICH, OMPI4, OMPI5, Argv
+
+#: Seconds, by figure and contender
+Times = defaultdict[tuple[str, Contender], list[float]]
 
 
-def _medians(runs: Mapping[str, Callable[[], float]], turns: int) -> dict[str, float]:
-    samples = [{name: run() for name, run in runs.items()} for _ in range(turns)]
-    return {name: statistics.median(s[name] for s in samples) for name in runs}
+def _run(build: Build, job: Job, contender: Contender) -> str:
+    """All that the job has printed or written."""
+    program, *arguments = job.command.split()
+    ours = build.mpi_program(job.stack, program) if program in MPI_PROGRAMS else None
+    with build.shared_directory() as shared:
+        for name, text in job.files.items():
+            (shared / name).write_text(text)
+        rank = build.wrap(contender, [ours or program, *arguments], shared)
+        result = subprocess.run(
+            ["taskset", "-c", "0,1", *job.stack.launch(job.ranks, rank)],
+            env={**os.environ, **contender.env},
+            cwd=shared,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE_S,
+        )
+        output = result.stdout + "".join(f.read_text() for f in shared.glob("*.txt"))
+
+    if result.returncode != 0 or job.success not in output:
+        raise SystemExit(
+            f"{job.name} failed ({contender.name}):\n{output}{result.stderr}"
+        )
+    return output
 
 
-def crowd(build: Build) -> str:
-    def run(contender: Contender) -> Callable[[], float]:
-        def seconds() -> float:
-            with build.shared_directory() as shared:
-                rank = build.wrap(
-                    contender, [build.mpi_program(OMPI5, "crowd.c")], shared
-                )
-                argv: Argv = ["taskset", "-c", "0,1", *OMPI5.launch(8, rank)]
-                env = {**os.environ, **contender.env}
-                return float(subprocess.check_output(argv, env=env, timeout=300))
+@contextlib.contextmanager
+def _placement_probe(build: Build) -> Iterator[Callable[[], str | None]]:
+    with build.shared_directory() as shared:
+        pair = Pair(build, Contender("probe", Role.LIMIT, "bare"), shared)
+        with contextlib.closing(pair):
+            yield lambda: pair.sample(Row("pingpong", 8))[1]
 
-        return seconds
 
-    roles = (Role.SUBJECT, Role.PEER)
-    times = _medians(
-        {c.name: run(c) for c in GROUPS[0].contenders if c.role in roles}, 5
+def _measure(build: Build, job: Job, rounds: int) -> tuple[str, Times]:
+    """The first placement in which all contenders have had their rounds."""
+    contenders = rivals(job.stack)
+    times: dict[str, Times] = {where: defaultdict(list) for where in PLACEMENTS}
+    figure = next(iter(job.figures))
+
+    def count(where: str) -> int:
+        return min(len(times[where][figure, c]) for c in contenders)
+
+    with _placement_probe(build) as probe:
+        for _ in range(3 * rounds):
+            for contender in random.sample(contenders, len(contenders)):
+                where, output = probe(), _run(build, job, contender)
+                if where is not None and where == probe():
+                    for name, pattern in job.figures.items():
+                        found = re.findall(pattern, output, re.MULTILINE)
+                        if not found:
+                            raise SystemExit(f"{job.name} has no {name}:\n{output}")
+                        times[where][name, contender].append(sum(map(float, found)))
+            if max(map(count, PLACEMENTS)) >= rounds:
+                break
+
+    where = max(PLACEMENTS, key=count)
+    return where, times[where]
+
+
+def _spread(seconds: Sequence[float]) -> str:
+    median, least, most = (
+        f"{1000 * f(seconds):.4g}" for f in (statistics.median, min, max)
     )
-    row = ["collectives, seconds", *(f"{t:.3f}" for t in times.values())]
-    return table([row], ["8 ranks on 2 cores", *times])
+    return f"{median} ({least}-{most})"
+
+
+def _line(times: Times, figure: str) -> list[str]:
+    samples = {c: seconds for (name, c), seconds in times.items() if name == figure}
+    if not all(samples.values()):
+        return ["the cores kept moving"]
+
+    median = {c: statistics.median(seconds) for c, seconds in samples.items()}
+    ours, *hosts = sorted(samples, key=lambda c: (not c.xns, median[c]))
+    default = next(c for c in hosts if c.role is Role.DEFAULT)
+    return [
+        *(f"{median[host] / median[ours]:.2f}" for host in (hosts[0], default)),
+        str(min(map(len, samples.values()))),
+        _spread(samples[ours]),
+        f"{_spread(samples[hosts[0]])}, {hosts[0].name}",
+    ]
+
+
+def compare(build: Build, jobs: Sequence[Job], rounds: int) -> str:
+    lines = []
+    for job in jobs:
+        where, times = _measure(build, job, rounds)
+        lines += [[f"{job.name}: {f}", where, *_line(times, f)] for f in job.figures]
+    headers = ["", "cores", "to best", "to defaults", "n", "xns, ms", "best host, ms"]
+    return table(lines, headers)
+
+
+def _median_ms(calls: Sequence[Callable[[], object]], turns: int) -> list[str]:
+    """Of a call without xns and a call with it, and their difference."""
+
+    def milliseconds(call: Callable[[], object]) -> float:
+        start = time.perf_counter()
+        call()
+        return 1000 * (time.perf_counter() - start)
+
+    samples = [[milliseconds(call) for call in calls] for _ in range(turns)]
+    without, loaded = map(statistics.median, zip(*samples, strict=True))
+    return [f"{t:.2f}" for t in (without, loaded, loaded - without)]
+
+
+def _programs(build: Build) -> Iterator[list[str]]:
+    plugin = str(build.xns.parent.parent / "lib/ucx/libuct_xns.so.0")
+    for name, command in (
+        ("no UCX (true)", "/bin/true"),
+        ("a UCP worker (ucx_info -w)", "/usr/bin/ucx_info -w -u t"),
+    ):
+        run = partial(subprocess.check_output, command.split())
+        calls = [partial(run, env=env) for env in ({}, {"LD_PRELOAD": plugin})]
+        yield [name, *_median_ms(calls, 60)]
+
+
+def _slurm_steps(build: Build) -> Iterator[list[str]]:
+    if os.geteuid() != 0:
+        yield ["Slurm's steps need root"]
+        return
+
+    with slurm() as node:
+        for stack, mpi in ((OMPI5, "pmix"), (OMPI4, "pmix"), (MPICH, "pmi2")):
+            program = build.mpi_program(stack, "empty")
+            srun: Argv = ["srun", "--quiet", f"--mpi={mpi}", "--nodes=1", "--ntasks=2"]
+            fronts: list[Argv] = [[], [build.xns, "run"]]
+            calls = [partial(node.run, [*srun, *front, program]) for front in fronts]
+            yield [f"srun, two ranks of {stack.title}", *_median_ms(calls, 7)]
 
 
 def start_up(build: Build) -> str:
-    plugin = str(build.xns.parent.parent / "lib/ucx/libuct_xns.so.0")
-
-    def run(argv: Argv, env: Mapping[str, str]) -> Callable[[], float]:
-        def milliseconds() -> float:
-            start = time.perf_counter()
-            subprocess.run(argv, env=env, stdout=subprocess.DEVNULL, check=True)
-            return 1000 * (time.perf_counter() - start)
-
-        return milliseconds
-
-    commands: dict[str, Argv] = {
-        "no UCX (true)": ["/bin/true"],
-        "a UCP worker (ucx_info -w)": [
-            "/usr/bin/ucx_info",
-            "-w",
-            "-u",
-            "t",
-        ],
-    }
-    rows = []
-    for name, argv in commands.items():
-        both = {"without": run(argv, {}), "with": run(argv, {"LD_PRELOAD": plugin})}
-        without, loaded = _medians(both, 60).values()
-        rows.append([name, *(f"{t:.2f}" for t in (without, loaded, loaded - without))])
-    return table(rows, ["start-up, ms", "without", "with the plugin", "added"])
+    lines = [*_programs(build), *_slurm_steps(build)]
+    return table(lines, ["ms", "without xns", "with xns", "added"])

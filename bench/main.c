@@ -3,9 +3,9 @@
 /*
  * PROGRAM DIR VARIANT
  *
- * Reads "PATTERN SIZE OFFSET" from the FIFO DIR/rowsRANK. Rank 0 answers on
- * DIR/results with the nanoseconds for a message, and those that a cache line
- * took between the two cores before and after.
+ * Reads "PATTERN[:VARIANT] SIZE OFFSET" from the FIFO DIR/rowsRANK. Rank 0
+ * answers on DIR/results with the nanoseconds for a message, and those that a
+ * cache line took between the two cores before and after.
  */
 
 #include "bench.h"
@@ -163,14 +163,18 @@ static double bench_measure(bench_round_t round, const bench_row_t *row)
     return (double)ns / (double)messages;
 }
 
-static bench_round_t bench_find(const bench_pattern_t *patterns,
-                                const char *name)
+static bench_round_t bench_find(const char *name)
 {
-    while ((patterns->name != NULL) && (strcmp(patterns->name, name) != 0)) {
-        ++patterns;
+    for (const bench_pattern_t *const *list = channel_patterns; *list != NULL;
+         ++list) {
+        for (const bench_pattern_t *each = *list; each->name != NULL; ++each) {
+            if (strcmp(each->name, name) == 0) {
+                return each->round;
+            }
+        }
     }
 
-    return patterns->round;
+    bench_fail(name);
 }
 
 static void bench_serve(char *tx, char *rx)
@@ -180,16 +184,16 @@ static void bench_serve(char *tx, char *rx)
     double before, ns, after;
     size_t size, offset;
     bench_round_t round;
-    char name[32];
+    char name[64];
 
     bench_check((rows != NULL) && (results != NULL), "opening the FIFOs");
-    while ((fscanf(rows, "%31s %zu %zu", name, &size, &offset) == 3) &&
+    while ((fscanf(rows, "%63s %zu %zu", name, &size, &offset) == 3) &&
            (size > 0)) {
-        const bench_row_t row = {size, tx + offset, rx + (3 * offset)};
+        bench_row_t row = {size, tx + offset, rx + (3 * offset), NULL};
+        char *variant   = name;
 
-        round = bench_find(channel_patterns, name);
-        round = (round != NULL) ? round : bench_find(bench_patterns, name);
-        bench_check(round != NULL, name);
+        round       = bench_find(strsep(&variant, ":"));
+        row.variant = variant;
 
         before = bench_bounce();
         ns     = bench_measure(round, &row);

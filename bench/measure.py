@@ -24,6 +24,13 @@ PLACEMENTS = ("near", "far")
 NEAR_NS = 130
 PATIENCE_S = 120
 
+MPI_PROGRAMS = {
+    "channel_mpi": "channel_mpi.c main.c patterns.c windows.c",
+    "channel_shmem": "channel_shmem.c main.c -loshmem",
+    "crowd": "crowd.c",
+    "empty": "empty.c",
+}
+
 #: Nanoseconds for a message, by row, contender's name and placement.
 Samples = defaultdict[tuple[Row, str, str], list[float]]
 
@@ -34,10 +41,10 @@ class Build:
     xns: Path
 
     @functools.cache  # noqa: B019 (there is one, and it lasts)
-    def mpi_program(self, stack: Stack, *sources: str) -> Path:
-        output = self.directory / f"{Path(sources[0]).stem}-{stack.name}"
+    def mpi_program(self, stack: Stack, name: str) -> Path:
         include = ["-iquote", str(SOURCE.parent / "src")]
-        return stack.compile(output, *include, *(SOURCE / s for s in sources))
+        words = [w if w[0] == "-" else SOURCE / w for w in MPI_PROGRAMS[name].split()]
+        return stack.compile(self.directory / f"{name}-{stack.name}", *include, *words)
 
     def wrap(self, contender: Contender, command: Argv, shared: Path) -> Argv:
         if contender.isolated:
@@ -71,7 +78,7 @@ class Pair:
         if stack is None:
             program = build.directory / f"bench_{contender.channel}"
         else:
-            program = build.mpi_program(stack, "channel_mpi.c", "main.c", "patterns.c")
+            program = build.mpi_program(stack, f"channel_{contender.channel}")
 
         command = build.wrap(contender, [program, shared, contender.variant], shared)
         self.processes = [
@@ -116,12 +123,13 @@ def measure(
     """Start all contenders afresh, and give each `turns` turns at every row."""
     with contextlib.ExitStack() as stack:
         pairs = []
-        for contender in group.contenders:
+        # Whoever starts first is about 1.5% slower.
+        for contender in random.sample(group.contenders, len(group.contenders)):
             pairs.append(
                 Pair(build, contender, stack.enter_context(build.shared_directory()))
             )
             stack.callback(pairs[-1].close)
-            pairs[-1].sample(rows[0])
+            pairs[-1].sample(next(r for r in group.rows if runs(contender, r)))
 
         last = rows[0]
         for _ in range(turns):

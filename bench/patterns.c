@@ -4,11 +4,14 @@
 
 #include "ucs/arch/cpu.h"
 
-#include <string.h>
+#include <sys/mman.h>
 
 /* Bytes in one window of a stream; where each message has its own buffer */
 #define BENCH_WINDOW_BYTES  (16ul << 20)
 #define BENCH_TOUCHED_BYTES (4ul << 20)
+
+/* One for each face of a box */
+#define BENCH_HALO_MESSAGES 6
 
 void __attribute__((weak)) channel_send(const void *buffer, size_t size)
 {
@@ -34,21 +37,6 @@ static bench_window_t bench_window(const bench_row_t *row, bool touch)
     return (bench_window_t){
             .count  = xns_max(1, xns_min(BENCH_MAX_WINDOW, bytes / row->size)),
             .stride = touch ? row->size : 0};
-}
-
-static void bench_write(char *buffer, size_t size)
-{
-    static char value;
-
-    memset(buffer, ++value, size);
-}
-
-/* A byte of each line is enough to bring all of it here. */
-static void bench_read(const char *buffer, size_t size)
-{
-    for (size_t i = 0; i < size; i += 64) {
-        (void)*(const volatile char *)&buffer[i];
-    }
 }
 
 static unsigned bench_pingpong_as(const bench_row_t *row, bool touch)
@@ -126,10 +114,8 @@ static unsigned bench_stream_touched(const bench_row_t *row)
     return bench_stream_as(row, true);
 }
 
-static unsigned bench_twoway_as(const bench_row_t *row, bool touch)
+static unsigned bench_both_ways(const bench_row_t *row, bench_window_t window)
 {
-    const bench_window_t window = bench_window(row, touch);
-
     bench_post_recvs(row, window);
     bench_post_sends(row, window);
     channel_wait();
@@ -139,12 +125,32 @@ static unsigned bench_twoway_as(const bench_row_t *row, bool touch)
 
 static unsigned bench_twoway(const bench_row_t *row)
 {
-    return bench_twoway_as(row, false);
+    return bench_both_ways(row, bench_window(row, false));
 }
 
 static unsigned bench_twoway_touched(const bench_row_t *row)
 {
-    return bench_twoway_as(row, true);
+    return bench_both_ways(row, bench_window(row, true));
+}
+
+static unsigned bench_halo(const bench_row_t *row)
+{
+    return bench_both_ways(row,
+                           (bench_window_t){BENCH_HALO_MESSAGES, row->size});
+}
+
+/* Ping-pong in new pages, as malloc() gives them for a large block */
+static unsigned bench_once(const bench_row_t *row)
+{
+    char *pages = mmap(NULL, 2 * row->size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    unsigned count;
+
+    bench_check(pages != MAP_FAILED, "mmap");
+    count = bench_pingpong_touched(
+            &(bench_row_t){row->size, pages, pages + row->size, NULL});
+    munmap(pages, 2 * row->size);
+    return count;
 }
 
 const bench_pattern_t bench_patterns[] = {
@@ -154,4 +160,6 @@ const bench_pattern_t bench_patterns[] = {
         {"stream-touched", bench_stream_touched},
         {"twoway", bench_twoway},
         {"twoway-touched", bench_twoway_touched},
+        {"halo", bench_halo},
+        {"once", bench_once},
         {NULL, NULL}};

@@ -13,9 +13,13 @@ MB = 1024 * KB
 
 class Role(enum.Enum):
     SUBJECT = "xns between isolated ranks"
-    PEER = "a stock stack with its defaults, on the bare host"
+    DEFAULT = "a stock stack with its defaults, on the bare host"
+    TUNED = "the same, with settings that make some rows faster"
     LIMIT = "no library"
     OTHER = "shown for reference"
+
+
+HOST_ROLES = (Role.DEFAULT, Role.TUNED)
 
 
 @dataclass(frozen=True)
@@ -62,22 +66,49 @@ _FEW = [8, 1000, 16 * KB, 64 * KB, MB, 16 * MB]
 _PATTERNS = ["pingpong", "stream", "twoway"]
 _TOUCHED = [f"{pattern}-touched" for pattern in _PATTERNS]
 _MPI_PATTERNS = ["strided", "unexpected", "allreduce", "alltoall"]
-_MPI_ROWS = [
-    *_rows(_PATTERNS, _SMALL + _MEDIUM + _LARGE),
+_MESSAGE_ROWS = [
     *_rows(_TOUCHED, _FEW),
+    *_rows(_PATTERNS, _SMALL + _MEDIUM + _LARGE),
     *_rows(_MPI_PATTERNS[:1], [KB, 64 * KB, MB]),
     *_rows(_MPI_PATTERNS[1:], [8, KB, 64 * KB, MB]),
 ]
+_USE_ROWS = [
+    *_rows(["halo"], [1000, 4 * KB, 16 * KB, 40000, 256 * KB]),
+    *_rows(["busy-sender"], [4 * KB, 40000, 300000]),
+    *_rows(["once"], [64 * KB, MB]),
+]
+_WINDOW_ROWS = [
+    Row(f"{operation}:{window}+{epoch}", size)
+    for window in ("created", "allocated")
+    for epoch in ("fence", "lock")
+    for operation, sizes in (
+        ("put", [8, 64 * KB, MB]),
+        ("get", [8, 64 * KB, MB]),
+        ("accumulate", [8, 64 * KB]),
+        ("fetch-and-op", [8]),
+    )
+    for size in sizes
+]
+_SHMEM_ROWS = [
+    *_rows(["shmem_put", "shmem_get"], [8, 4 * KB, 64 * KB, MB]),
+    Row("shmem_fetch_add", 8),
+]
 
 _UCX_1_22 = {"LD_LIBRARY_PATH": str(CONDA / "ucx-1.22/lib")}
-_BTL_SM = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,sm"}
+_UCX_NO_CMA = {"UCX_TLS": "^cma"}
+_OB1 = {"OMPI_MCA_pml": "ob1"}
+_OB1_NO_CMA = _OB1 | {
+    "OMPI_MCA_smsc": "^cma",
+    "OMPI_MCA_btl_vader_single_copy_mechanism": "emulated",
+}
 
 
 def runs(contender: Contender, row: Row) -> bool:
+    needs_mpi = row.pattern in (*_MPI_PATTERNS, "busy-sender")
     return (
         row.size in contender.sizes
         and contender.only in (None, row.pattern)
-        and (contender.channel == "mpi" or row.pattern not in _MPI_PATTERNS)
+        and (contender.channel == "mpi" or not needs_mpi)
     )
 
 
@@ -88,21 +119,42 @@ def _limits(pattern: str | None = None) -> list[Contender]:
     ]
 
 
-def _mpi(name: str, role: Role, stack: Stack, env: Mapping[str, str]) -> Contender:
-    return Contender(name, role, "mpi", stack=stack, env=env)
+def rivals(stack: Stack, channel: str = "mpi") -> list[Contender]:
+    """xns, and then each way to run the stack on the host."""
+    hosts = [
+        ("ucx", Role.DEFAULT, STOCK_UCX),
+        ("ucx, no CMA", Role.TUNED, STOCK_UCX | _UCX_NO_CMA),
+    ]
+    if stack is MPICH:
+        hosts = [("ucx", Role.DEFAULT, {}), ("ucx, no CMA", Role.TUNED, _UCX_NO_CMA)]
+    elif channel == "mpi":
+        hosts += [("sm", Role.DEFAULT, _OB1), ("sm, no CMA", Role.TUNED, _OB1_NO_CMA)]
+    return [
+        Contender("xns", Role.SUBJECT, channel, stack=stack, xns=True, isolated=True),
+        *(Contender(n, role, channel, stack=stack, env=env) for n, role, env in hosts),
+    ]
 
 
-def _xns_mpi(stack: Stack) -> Contender:
-    return Contender("xns", Role.SUBJECT, "mpi", stack=stack, xns=True, isolated=True)
+def _mpi(stack: Stack, others: Sequence[Contender] = ()) -> list[Group]:
+    """`others` take part in the rows of messages."""
+    return [
+        Group(
+            f"{stack.name}-{name}",
+            f"{stack.title}: {title}",
+            rows,
+            rivals(stack) + more,
+        )
+        for name, title, rows, more in (
+            ("messages", "messages", _MESSAGE_ROWS, list(others)),
+            ("uses", "halos, busy senders, new buffers", _USE_ROWS, []),
+            ("windows", "one-sided", _WINDOW_ROWS, []),
+        )
+    ]
 
 
-def _older(stack: Stack) -> Group:
-    return Group(
-        stack.name,
-        f"{stack.title} on the distribution's UCX",
-        _MPI_ROWS,
-        [_xns_mpi(stack), _mpi("host", Role.PEER, stack, STOCK_UCX)],
-    )
+def _shmem(stack: Stack) -> Group:
+    title = f"{stack.title}: OpenSHMEM"
+    return Group(f"{stack.name}-shmem", title, _SHMEM_ROWS, rivals(stack, "shmem"))
 
 
 def _ucx(channel: str, variant: str, role: Role, name: str = "") -> Contender:
@@ -112,7 +164,7 @@ def _ucx(channel: str, variant: str, role: Role, name: str = "") -> Contender:
 
 
 def _ucp(variant: str, title: str, rows: Sequence[Row]) -> Group:
-    pair = [_ucx("ucp", variant, role) for role in (Role.SUBJECT, Role.PEER)]
+    pair = [_ucx("ucp", variant, role) for role in (Role.SUBJECT, Role.DEFAULT)]
     return Group(f"ucp-{variant}", f"UCP 1.22: {title}", rows, pair)
 
 
@@ -120,16 +172,9 @@ _ONE_WAY = _rows(_PATTERNS[:2], _FEW[:-1])
 _ONE_SIDED = ["ucp_put_lat", "ucp_put_bw", "ucp_get", "ucp_fadd", "ucp_cswap"]
 
 GROUPS = [
-    Group(
-        "ompi5",
-        "Open MPI 5 on UCX 1.22",
-        _MPI_ROWS,
+    *_mpi(
+        OMPI5,
         [
-            _xns_mpi(OMPI5),
-            _mpi("pml ucx", Role.PEER, OMPI5, STOCK_UCX),
-            _mpi("btl sm", Role.PEER, OMPI5, _BTL_SM),
-            _mpi("ucx, no CMA", Role.OTHER, OMPI5, STOCK_UCX | {"UCX_TLS": "^cma"}),
-            _mpi("sm, no CMA", Role.OTHER, OMPI5, _BTL_SM | {"OMPI_MCA_smsc": "^cma"}),
             Contender("xns, host", Role.OTHER, "mpi", stack=OMPI5, xns=True),
             Contender(
                 "stock, isolated",
@@ -151,8 +196,10 @@ GROUPS = [
             ),
         ],
     ),
-    _older(OMPI4),
-    _older(MPICH),
+    _shmem(OMPI5),
+    *_mpi(OMPI4),
+    _shmem(OMPI4),
+    *_mpi(MPICH),
     _ucp("tag", "tag matching", _ONE_WAY),
     _ucp("am", "active messages", _ONE_WAY),
     _ucp("stream", "streams", _ONE_WAY),
@@ -168,7 +215,7 @@ GROUPS = [
         _rows(_PATTERNS[:2], [64 * KB, MB, 4 * MB]),
         [
             _ucx("ucp", "mapped", Role.SUBJECT),
-            _ucx("ucp", "tag", Role.PEER),
+            _ucx("ucp", "tag", Role.DEFAULT),
             *_limits("halves"),
         ],
     ),
@@ -178,7 +225,7 @@ GROUPS = [
         _rows(_PATTERNS[:2], [8, 64]),
         [
             _ucx("uct", "xns", Role.SUBJECT),
-            _ucx("uct", "posix", Role.PEER),
+            _ucx("uct", "posix", Role.DEFAULT),
             _ucx("uct", "xns+idle", Role.OTHER, "xns, 254 idle peers"),
             *_limits(),
         ],

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from measure import PLACEMENTS, Samples
-from plan import KB, MB, Group, Role, Row, runs
+from plan import HOST_ROLES, KB, MB, Group, Role, Row, runs
 from tabulate import tabulate  # type: ignore
 
 #: With fewer, one disturbed sample would be the median.
 MIN_SAMPLES = 3
+#: Less than this is behind by more than a run's noise.
+FLOOR = 0.95
 PLOTTED = {
     "pingpong": "Ping-pong",
     "stream": "One-way stream",
@@ -50,22 +52,22 @@ class Result:
         """Of the samples of xns, which is the first contender."""
         return len(self.samples[row, self.group.contenders[0].name, self.placement])
 
-    def best(self, row: Row, role: Role) -> float | None:
-        """None unless all contenders in the role that run the row have a figure."""
+    def best(self, row: Row, *roles: Role) -> float | None:
+        """None unless all contenders in the roles that run the row have a figure."""
         times = [
             self.ns(row, c.name)
             for c in self.group.contenders
-            if c.role is role and runs(c, row)
+            if c.role in roles and runs(c, row)
         ]
         known = [time for time in times if time is not None]
         return min(known) if known and len(known) == len(times) else None
 
-    def ratio(self, row: Row, role: Role = Role.PEER) -> float | None:
-        ours, theirs = self.best(row, Role.SUBJECT), self.best(row, role)
+    def ratio(self, row: Row, *roles: Role) -> float | None:
+        ours, theirs = self.best(row, Role.SUBJECT), self.best(row, *roles)
         return theirs / ours if ours and theirs else None
 
-    def ratios(self) -> dict[Row, float]:
-        return {row: r for row in self.group.rows if (r := self.ratio(row))}
+    def ratios(self, roles: Sequence[Role] = HOST_ROLES) -> dict[Row, float]:
+        return {row: r for row in self.group.rows if (r := self.ratio(row, *roles))}
 
     def cliffs(self) -> Iterator[tuple[Row, Row]]:
         """Each size that takes over 20% longer than a larger one."""
@@ -78,13 +80,18 @@ class Result:
 
     def summary(self) -> list[str]:
         ratios = self.ratios()
+        defaults = self.ratios([Role.DEFAULT])
+        touched = [r for row, r in ratios.items() if row.pattern.endswith("-touched")]
         worst = min(ratios, key=lambda row: ratios[row])
         return [
             self.group.title,
             self.placement,
             str(len(ratios)),
-            f"{statistics.geometric_mean(ratios.values()):.2f}",
-            str(sum(round(ratio, 2) < 1 for ratio in ratios.values())),
+            *(
+                f"{statistics.geometric_mean(values):.2f}" if values else ""
+                for values in (touched, ratios.values(), defaults.values())
+            ),
+            str(sum(round(ratio, 2) < FLOOR for ratio in ratios.values())),
             f"{ratios[worst]:.2f} ({worst.pattern} {size_text(worst.size)})",
             ", ".join(
                 f"{row.pattern} {size_text(row.size)}"
@@ -96,7 +103,8 @@ class Result:
         names = [c.name for c in self.group.contenders if c.role is not Role.LIMIT]
         has_limit = len(names) < len(self.group.contenders)
         lines = [
-            [row.pattern, size_text(row.size), f"{ratio:.2f}", str(self.count(row))]
+            [row.pattern, size_text(row.size), f"{ratio:.2f}"]
+            + [_number(self.ratio(row, Role.DEFAULT), "{:.2f}"), str(self.count(row))]
             + [_number(self.ratio(row, Role.LIMIT), "{:.0%}")] * has_limit
             + [
                 _number((ns := self.ns(row, name)) and ns / 1000, "{:.4g}")
@@ -104,9 +112,8 @@ class Result:
             ]
             for row, ratio in self.ratios().items()
         ]
-        return table(
-            lines, ["row", "size", "ratio", "n", *["of limit"] * has_limit, *names]
-        )
+        headers = ["row", "size", "to best", "to defaults", "n"]
+        return table(lines, [*headers, *["of limit"] * has_limit, *names])
 
 
 def results(groups: dict[Group, Samples]) -> list[Result]:
@@ -115,7 +122,8 @@ def results(groups: dict[Group, Samples]) -> list[Result]:
 
 
 def markdown(measured: Sequence[Result]) -> str:
-    headers = ["", "cores", "rows", "geometric mean", "rows below 1", "worst", "cliffs"]
+    headers = ["", "cores", "rows", "touched, to best", "to best", "to defaults"]
+    headers += [f"below {FLOOR}", "worst", "cliffs"]
     return "\n\n".join(
         [table([result.summary() for result in measured], headers)]
         + [f"### {r.group.title}, {r.placement}\n\n{r.table()}" for r in measured]
@@ -136,7 +144,7 @@ def plot(group: Group, samples: Samples, path: Path) -> None:
             curves = {
                 c.name: [result.ns(row, c.name) for row in rows]
                 for c in group.contenders
-                if c.role in (Role.SUBJECT, Role.PEER) or c.isolated
+                if c.role in HOST_ROLES or c.isolated
             } | {"no library": [result.best(row, Role.LIMIT) for row in rows]}
             for name, times in curves.items():
                 panel.semilogx(

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import jobs
 import report
+from apps import APPLICATIONS, CROWDS
 from measure import Build, Samples, measure
 from plan import GROUPS, Group
 from stacks import private_network
@@ -23,6 +24,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rows", default="", help="only 'PATTERN SIZE' that match")
     parser.add_argument("--starts", type=int, default=3, help="of each contender")
     parser.add_argument("--turns", type=int, default=4, help="at a row, each start")
+    parser.add_argument("--rounds", type=int, default=7, help="of a whole job")
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     return parser.parse_args()
 
@@ -46,12 +48,17 @@ def main() -> None:
                 print(f"[{start + 1}/{args.starts}] {group.title}", file=sys.stderr)
                 measure(build, group, rows, args.turns, samples)
 
-    sections = [report.markdown(report.results(groups))]
+    sections = [report.markdown(report.results(groups))] if groups else []
+    for name, every in (("applications", APPLICATIONS), ("crowds", CROWDS)):
+        chosen = [j for j in every if re.search(args.rows, f"{j.name} {j.command}")]
+        if chosen and re.search(args.groups, name):
+            print(f"[jobs] {name}", file=sys.stderr)
+            table = jobs.compare(build, chosen, args.rounds)
+            sections.append(f"### Whole jobs: {name}\n\n{table}")
+
     if not args.rows:
-        for name, job in (("crowd", jobs.crowd), ("start-up", jobs.start_up)):
-            if re.search(args.groups, name):
-                print(f"[jobs] {name}", file=sys.stderr)
-                sections.append(f"### Whole commands: {name}\n\n{job(build)}")
+        if re.search(args.groups, "start-up"):
+            sections.append(f"### Start-up\n\n{jobs.start_up(build)}")
         if GROUPS[0] in groups:
             report.plot(GROUPS[0], groups[GROUPS[0]], args.directory / "results.svg")
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Real Slurm, with two slurmd on one node's loopback.
+"""Ranks and step daemons under real Slurm.
 
 Debian builds Slurm's PMIx plugin without UCX. To test the step daemons' own
 connection, set XNS_TEST_SLURM_PLUGINS to a directory with an mpi_pmix.so that
@@ -7,79 +7,22 @@ was configured --with-ucx, as docs/slurm.md shows. XNS_TEST_REPEATS is then the
 number of jobs.
 """
 
-import contextlib
 import os
-import pathlib
 import re
 import shutil
-import socket
 
 import cluster
 import paths
 import pytest
 import stacks
 from node import loopback_bytes, wait_until
+from slurm import DIR, slurm
 
 from mpi import programs
 
 pytestmark = pytest.mark.extra
 
-DIR = pathlib.Path("/run/slurm")
-HOST = socket.gethostname()
 UCX_PLUGINS = os.environ.get("XNS_TEST_SLURM_PLUGINS")
-
-# Each slurmd needs a TmpFS of its own, or their steps collide.
-CONFIGURATION = f"""
-ClusterName=test
-SlurmctldHost={HOST}(127.0.0.1)
-SlurmUser=root
-AuthInfo=socket={DIR}/munge.socket
-StateSaveLocation={DIR}
-SlurmdSpoolDir={DIR}/%n
-TmpFS=/tmp/%n
-SlurmctldPidFile={DIR}/slurmctld.pid
-SlurmdPidFile={DIR}/%n.pid
-SlurmctldLogFile={DIR}/slurmctld.log
-SlurmdLogFile={DIR}/%n.log
-ProctrackType=proctrack/linuxproc
-CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
-SlurmdParameters=config_overrides
-MailProg=/bin/true
-PluginDir={DIR}/plugins:{next(pathlib.Path("/usr/lib").glob("*/slurm-wlm"), "")}
-NodeName=n1 NodeHostname={HOST} NodeAddr=127.0.0.1 Port=17001 CPUs=2
-NodeName=n2 NodeHostname={HOST} NodeAddr=127.0.0.1 Port=17002 CPUs=2
-PartitionName=all Nodes=n[1-2] Default=YES State=UP
-"""
-
-# getaddrinfo() answers only if there is an address other than 127.0.0.1.
-SETUP = f"""
-ip address add 127.0.0.2/8 dev lo
-mkdir -p {DIR}/n1 {DIR}/n2 {DIR}/plugins
-mkdir -m 1777 /tmp/n1 /tmp/n2
-"""
-
-MUNGE = f"""
-mungekey --create --keyfile={DIR}/munge.key
-munged --key-file={DIR}/munge.key --socket={DIR}/munge.socket \\
-    --pid-file={DIR}/munge.pid --log-file={DIR}/munge.log --seed-file={DIR}/munge.seed
-"""
-
-
-@contextlib.contextmanager
-def slurm(plugins=None, slurmd_env=None):
-    with cluster.UserNode(SETUP + "true") as node:
-        node.path(DIR / "slurm.conf").write_text(CONFIGURATION)
-        if plugins:
-            shutil.copytree(plugins, node.path(DIR / "plugins"), dirs_exist_ok=True)
-        node.env["SLURM_CONF"] = str(DIR / "slurm.conf")
-        node.run(["sh", "-ec", f"{MUNGE} slurmctld -c"], as_owner=True)
-        for name in ("n1", "n2"):
-            node.run(["slurmd", "-N", name], slurmd_env, as_owner=True)
-        wait_until(
-            lambda: node.run(["sinfo", "-ho", "%D %t"], status=None) == "2 idle\n",
-            "both nodes are idle",
-        )
-        yield node
 
 
 @pytest.fixture(scope="module")
