@@ -37,21 +37,26 @@ TEST_F(CmaTuner, FollowsTheFasterWayAsThatChanges)
 {
     for (int turn = 0; turn < 2; ++turn) {
         EXPECT_LT(run(LARGE, 40000, 85000), 0.1);
-        EXPECT_GT(run(LARGE, 110000, 85000), 0.85);
+        EXPECT_GT(run(LARGE, 220000, 85000), 0.85);
     }
 }
 
 TEST_F(CmaTuner, NoticesThatTheLoserHasBecomeFaster)
 {
-    run(LARGE, 110000, 85000);
+    run(LARGE, 220000, 85000);
     run(LARGE, 40000, 85000, 100);
     EXPECT_LT(run(LARGE, 40000, 85000), 0.1);
 }
 
+TEST_F(CmaTuner, AllowsForTheOwnersNextWrite)
+{
+    EXPECT_LT(run(LARGE, 110000, 85000), 0.25);
+}
+
 TEST_F(CmaTuner, JudgesEachClassOfSizesApart)
 {
-    run(SMALL, 9000, 6000);
+    run(SMALL, 18000, 6000);
     run(LARGE, 40000, 85000);
-    EXPECT_GT(run(SMALL, 9000, 6000, 20), 0.75);
+    EXPECT_GT(run(SMALL, 18000, 6000, 20), 0.75);
     EXPECT_LT(run(LARGE, 40000, 85000, 20), 0.25);
 }

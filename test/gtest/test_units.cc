@@ -314,6 +314,16 @@ TEST(StoreTuner, FollowsTheCoresAsTheyMove)
     }
 }
 
+TEST(StoreTuner, AllowsForTheReadersWayToMemory)
+{
+    const float slightly_faster_to_stream[] = {0.07f, 0.05f};
+    xns_store_tuner_class_t tuner           = {};
+
+    time_copies(tuner, FAR);
+    time_copies(tuner, slightly_faster_to_stream);
+    EXPECT_FALSE(tuner.streaming);
+}
+
 TEST(StoreTuner, IgnoresOneInterruptedCopy)
 {
     for (const float *costs : {NEAR, FAR}) {

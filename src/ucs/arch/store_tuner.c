@@ -6,15 +6,21 @@
 #include "cpu.h"
 #include "store_tuner.h"
 
-/* Time one copy in so many, and try the other kind of store in fewer still. */
+/* Time one copy in so many, and try the other kind of store in one timed copy
+ * of so many. A long copy counts once more for each so many bytes. */
 #define XNS_STORE_TUNER_TIME_PERIOD  32
-#define XNS_STORE_TUNER_PROBE_PERIOD 256
+#define XNS_STORE_TUNER_PROBE_PERIOD 8
+#define XNS_STORE_TUNER_LONG         (32 * 1024)
 
 /* Only so much of it, as the other kind may be slow. */
-#define XNS_STORE_TUNER_SAMPLE (32 * 1024)
+#define XNS_STORE_TUNER_SAMPLE (16 * 1024)
 
-/* Streaming also sends the reader to memory, which our timing does not see. */
-#define XNS_STORE_TUNER_STREAMING_HANDICAP 1.3f
+/*
+ * Streaming also sends the reader to memory, which our timing does not see.
+ * Within a cache the two kinds take the writer about as long; between caches
+ * streaming is three to eight times as fast.
+ */
+#define XNS_STORE_TUNER_STREAMING_HANDICAP 1.8f
 
 static xns_store_tuner_class_t *xns_store_tuner_class(xns_store_tuner_t *tuner,
                                                       size_t length)
@@ -22,6 +28,19 @@ static xns_store_tuner_class_t *xns_store_tuner_class(xns_store_tuner_t *tuner,
     unsigned log2 = 63 - __builtin_clzl(length / XNS_STORE_TUNER_MIN);
 
     return &tuner->classes[xns_min(log2, XNS_STORE_TUNER_CLASSES - 1)];
+}
+
+/* Count a copy, unless it is one to be timed. */
+static bool xns_store_tuner_skips(xns_store_tuner_class_t *sizes, size_t length)
+{
+    size_t untimed = sizes->untimed + 1 + (length / XNS_STORE_TUNER_LONG);
+
+    if (untimed >= XNS_STORE_TUNER_TIME_PERIOD) {
+        return false;
+    }
+
+    sizes->untimed = untimed;
+    return true;
 }
 
 void xns_store_tuner_record(xns_store_tuner_class_t *sizes, bool streaming,
@@ -50,13 +69,8 @@ bool xns_store_tuner_may_bypass(xns_store_tuner_t *tuner, size_t length,
     }
 
     sizes = xns_store_tuner_class(tuner, length);
-    if ((sizes->streaming != streaming) ||
-        ((sizes->count + 1) % XNS_STORE_TUNER_TIME_PERIOD == 0)) {
-        return false;
-    }
-
-    ++sizes->count;
-    return true;
+    return (sizes->streaming == streaming) &&
+           xns_store_tuner_skips(sizes, length);
 }
 
 void xns_store_tuner_copy_large(xns_store_tuner_t *tuner, void *dst,
@@ -67,13 +81,13 @@ void xns_store_tuner_copy_large(xns_store_tuner_t *tuner, void *dst,
     size_t sample                  = xns_min(length, XNS_STORE_TUNER_SAMPLE);
     uint64_t start;
 
-    if (++sizes->count % XNS_STORE_TUNER_TIME_PERIOD != 0) {
+    if (xns_store_tuner_skips(sizes, length)) {
         xns_copy_large(dst, src, length, streaming);
         return;
     }
 
-    if (sizes->count % XNS_STORE_TUNER_PROBE_PERIOD ==
-        2 * XNS_STORE_TUNER_TIME_PERIOD) {
+    sizes->untimed = 0;
+    if (sizes->samples++ % XNS_STORE_TUNER_PROBE_PERIOD == 1) {
         streaming = !streaming;
     }
 

@@ -22,7 +22,8 @@
 
 typedef struct {
     float ns_per_byte[2]; /* Of cached and of streaming stores */
-    uint32_t count;
+    uint8_t untimed;      /* Copies since the last that was timed */
+    uint8_t samples;
     bool streaming;
 } xns_store_tuner_class_t;
 

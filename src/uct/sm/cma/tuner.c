@@ -13,6 +13,10 @@
 /* An idle way starts with cold caches, so the best of so many tries counts. */
 #define UCT_CMA_TRIES 4
 
+/* The owner's next write must take each line back from the reader, which our
+ * timing does not see. The pipeline leaves the owner its lines. */
+#define UCT_CMA_HANDICAP 2.0f
+
 static uct_cma_score_t *uct_cma_score(uct_cma_tuner_t *tuner, size_t length)
 {
     unsigned log2 = 63 - __builtin_clzl((length / UCT_CMA_MIN_LENGTH) | 1);
@@ -41,8 +45,8 @@ void uct_cma_tuner_record(uct_cma_tuner_t *tuner, size_t length, bool by_cma,
 {
     uct_cma_score_t *score = uct_cma_score(tuner, length);
     float *cost            = &score->ns_per_byte[by_cma];
-    float sample           = (float)ns / (float)bytes;
-    float other            = score->ns_per_byte[!by_cma];
+    float sample = (by_cma ? UCT_CMA_HANDICAP : 1) * (float)ns / (float)bytes;
+    float other  = score->ns_per_byte[!by_cma];
 
     if ((score->tries > 0) && (by_cma != score->trying)) {
         return;
