@@ -82,6 +82,7 @@ static unsigned uct_xns_responder_serve_classes(uct_xns_responder_t *responder,
              index += UCT_XNS_KICK_CLASSES) {
             slot = uct_xns_responder_visit(responder, index);
             if (slot != NULL) {
+                responder->must_sweep |= !uct_xns_slot_is_adopted(slot);
                 count += uct_xns_target_serve(&target, slot);
             }
         }
@@ -101,6 +102,7 @@ static void uct_xns_responder_linger(uct_xns_responder_t *responder)
     do {
         classes |= xns_load(kick) ? xns_exchange(kick, 0) : 0;
         if (!uct_xns_slots_trylock(responder->slots)) {
+            responder->must_sweep = true;
             return;
         }
 
@@ -171,6 +173,7 @@ static uint64_t uct_xns_responder_look_around(uct_xns_responder_t *responder,
         return UCT_XNS_SOON_NS;
     }
 
+    responder->must_sweep = false;
     uct_xns_responder_watch_all(responder);
     has_unadopted = uct_xns_responder_sweep(responder, is_due);
     uct_xns_slots_unlock(responder->slots);
@@ -201,7 +204,12 @@ static void *uct_xns_responder_main(void *arg)
     while (!__atomic_load_n(&responder->stopping, __ATOMIC_SEQ_CST)) {
         is_due = uct_xns_responder_sleep(responder, sleep_ns);
         uct_xns_responder_linger(responder);
-        sleep_ns = uct_xns_responder_look_around(responder, is_due);
+
+        /* A look at every slot takes longer than most requests. */
+        if ((sleep_ns != 0) || responder->must_sweep ||
+            xns_load(&responder->must_watch)) {
+            sleep_ns = uct_xns_responder_look_around(responder, is_due);
+        }
     }
 
     return NULL;

@@ -30,6 +30,7 @@ typedef struct {
     bool must_watch;
 
     /* The thread's */
+    bool must_sweep;    /* There may be a sender that no sweep has seen */
     unsigned unadopted; /* Slots that the last sweep has left */
     uint64_t watch_ns; /* The pause between two looks; 0 if it does not watch */
 } uct_xns_responder_t;
