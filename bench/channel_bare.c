@@ -8,13 +8,13 @@
 
 #include "bench.h"
 
+#include "ucs/arch/cache.h"
 #include "ucs/arch/copy.h"
 #include "ucs/arch/cpu.h"
 
 #define SLOTS       256
-#define RING_SIZE   (768ul * 1024)
+#define MAX_RING    (4ul << 20)
 #define MAX_CHUNK   (64ul * 1024)
-#define HUGE_SIZE   (12ul << 20)
 #define MAPPED_SIZE (4ul << 20)
 #define TRADED      3
 
@@ -25,7 +25,7 @@ typedef struct {
     } slots[SLOTS];
     uint64_t freed_slots __attribute__((aligned(128)));
     uint64_t freed_bytes;
-    char bytes[RING_SIZE] __attribute__((aligned(4096)));
+    char bytes[MAX_RING] __attribute__((aligned(4096)));
 } ring_t;
 
 typedef struct {
@@ -52,11 +52,14 @@ static struct {
 
 static end_t tx, rx;
 static bool streaming;
+static size_t ring_size, huge_size;
 
 void channel_open(const char *variant, size_t size, char **tx_p, char **rx_p)
 {
     bench_join(bench_rank_from_environment());
     xns_copy_init();
+    ring_size = xns_min(2 * xns_cache_l2_size(), MAX_RING);
+    huge_size = xns_cache_l3_size() / 8 * 3;
     streaming = strcmp(variant, "streaming") == 0;
     shared    = bench_shared(sizeof(*shared));
     tx.ring   = &shared->rings[bench_rank];
@@ -80,12 +83,12 @@ static char *next_chunk(const end_t *end, size_t *length_p, uint64_t *bytes_p)
         return end->ring->slots[end->slots % SLOTS].data;
     }
 
-    if ((from % RING_SIZE) + *length_p > RING_SIZE) {
-        from += RING_SIZE - (from % RING_SIZE);
+    if ((from % ring_size) + *length_p > ring_size) {
+        from += ring_size - (from % ring_size);
     }
 
     *bytes_p = from + xns_align_up(*length_p, 64);
-    return &end->ring->bytes[from % RING_SIZE];
+    return &end->ring->bytes[from % ring_size];
 }
 
 static void advance(end_t *end, size_t length, uint64_t bytes)
@@ -108,7 +111,7 @@ static void try_send(void)
     char *chunk = next_chunk(&tx, &length, &bytes);
 
     if ((tx.slots - tx.freed_slots == SLOTS) ||
-        (bytes - tx.freed_bytes > RING_SIZE)) {
+        (bytes - tx.freed_bytes > ring_size)) {
         tx.freed_slots = xns_load_acquire(&tx.ring->freed_slots);
         tx.freed_bytes = xns_load_acquire(&tx.ring->freed_bytes);
         return;
@@ -133,7 +136,7 @@ static void try_recv(void)
 
     chunk = next_chunk(&rx, &length, &bytes);
     xns_copy_to(rx.messages[rx.done].buffer + rx.offset, chunk, length,
-                rx.messages[rx.done].size >= HUGE_SIZE);
+                rx.messages[rx.done].size >= huge_size);
     advance(&rx, length, bytes);
     if ((rx.slots - rx.freed_slots >= SLOTS / 4) ||
         (rx.bytes - rx.freed_bytes >= MAX_CHUNK)) {

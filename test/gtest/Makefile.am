@@ -44,6 +44,7 @@ xns_gtest_SOURCES  = \
 	test/gtest/test_memory.cc \
 	test/gtest/test_messages.cc \
 	test/gtest/test_reach.cc \
+	test/gtest/test_pool.cc \
 	test/gtest/test_rma.cc \
 	test/gtest/test_scale.cc
 

@@ -162,6 +162,12 @@ protected:
         EXPECT_LE(after.shm, before.shm);
     }
 
+    /* Too small for pools to grow in, so only a leak can add to it */
+    Campaign()
+    {
+        remount_shm(512 * MB);
+    }
+
     Party survivor;
     Node lasting_node{Env{{"UCX_XNS_METHODS", "pipeline"}}};
     Stream lasting    = {lasting_node.connect(survivor.node.address)};

@@ -257,7 +257,7 @@ TEST_F(Limits, ASmallFileSizeLeavesFewerLinks)
 {
     in_child([] {
         const size_t size =
-                UCT_XNS_SEGMENT_BASE_SIZE + (3 * sizeof(uct_xns_link_t));
+                offsetof(uct_xns_shm_t, links) + (3 * sizeof(uct_xns_link_t));
         const rlimit limit = {size, size};
 
         MUST_SYS(setrlimit(RLIMIT_FSIZE, &limit));

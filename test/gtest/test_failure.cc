@@ -331,7 +331,7 @@ TEST_F(Damage, PagesThatALivePeerMayWriteGoToNoOther)
     });
     const Offer offer = peer.receive<Offer>();
     Remote remote(sender.connect(offer.address), offer.key);
-    Region ours(sender, 1 * MB), others(*receiver, 3 * UCT_XNS_POOL_SIZE);
+    Region ours(sender, 1 * MB), others(*receiver, 2 * UCT_XNS_POOL_SIZE);
     const Segment own(sender.address), theirs(offer.address);
     uct_xns_link_t &doomed = theirs.link_from(sender.address);
     Completion get;
@@ -447,7 +447,7 @@ TEST_F(Damage, SegmentIsRefusedAtConnect)
         EXPECT_CONTAINS(refusal(), "damaged");
         segment.header().magic ^= 1;
         MUST_SYS(truncate(file_of(receiver->address).c_str(),
-                          UCT_XNS_SEGMENT_BASE_SIZE + sizeof(link)));
+                          offsetof(uct_xns_shm_t, links) + sizeof(link)));
         EXPECT_CONTAINS(refusal(), "cut short");
     });
 }

@@ -144,6 +144,7 @@ TEST_F(Scale, SharedMemoryIsSmall)
     Region region(node, 2 * MB);
     std::deque<Node> peers;
 
+    remount_shm(512 * MB); /* In a larger one, the pool grows with the L2. */
     ASSERT_TRUE(node.reaches(node.address));
     for (auto [count, limit] : {std::pair(1u, 2 * MB), {63u, 4 * MB}}) {
         struct stat st;

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 noinst_LTLIBRARIES += libxns_arch.la
 libxns_arch_la_SOURCES = \
+	src/ucs/arch/cache.c \
+	src/ucs/arch/cache.h \
 	src/ucs/arch/copy.c \
 	src/ucs/arch/copy.h \
 	src/ucs/arch/copy_generic.c \

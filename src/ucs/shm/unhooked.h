@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * mmap() and munmap() for memory that UCX cannot have registered.
+ * mmap() and its relatives for memory that UCX cannot have registered.
  *
- * UCX hooks both. Its hooks take locks that a forked child inherits, and
+ * UCX hooks them. Its hooks take locks that a forked child inherits, and
  * on 1.14 to 1.16 they race with the worker's lookups when another thread runs
  * them.
  */
@@ -26,6 +26,14 @@ static inline void *xns_mmap_unhooked(void *address, size_t length, int flags,
 static inline void xns_munmap_unhooked(void *address, size_t length)
 {
     syscall(SYS_munmap, address, length);
+}
+
+/** Map a range's pages for writing, in one call. Linux has that since 5.14. */
+static inline void xns_populate_unhooked(void *address, size_t length)
+{
+    const int populate_write = 23;
+
+    syscall(SYS_madvise, address, length, populate_write);
 }
 
 #endif

@@ -33,8 +33,8 @@
 #define UCT_XNS_AM_WARM_SKEW 504
 
 /* A pooled message still fills this much of the ring for each page, so that one
- * receiver cannot hold more than half of the pool. */
-#define UCT_XNS_AM_WEIGHT (2 * UCT_XNS_RING_SIZE / UCT_XNS_POOL_PAGES)
+ * receiver cannot hold more than half of the smallest pool. */
+#define UCT_XNS_AM_WEIGHT (2 * UCT_XNS_RING_SIZE / UCT_XNS_POOL_PART_PAGES)
 
 /* The most that its record may come to */
 #define UCT_XNS_AM_POOLED \

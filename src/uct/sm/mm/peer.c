@@ -167,7 +167,7 @@ static unsigned uct_xns_peer_watch(uct_xns_peer_t *peer)
     }
 
     peer->check_ns = now + UCT_XNS_CHECK_NS;
-    if (!uct_xns_initiator_is_idle(&peer->initiator)) {
+    if (uct_xns_initiator_has_requests(&peer->initiator)) {
         uct_xns_tx_link_kick(&peer->tx);
     }
 

@@ -12,9 +12,9 @@
 
 void uct_xns_peers_init(uct_xns_peers_t *peers, uct_xns_slots_t *slots)
 {
-    *peers = (uct_xns_peers_t){.slots     = slots,
-                               .lock      = PTHREAD_MUTEX_INITIALIZER,
-                               .pool.base = slots->segment->shm->pool};
+    *peers = (uct_xns_peers_t){.slots = slots,
+                               .lock  = PTHREAD_MUTEX_INITIALIZER};
+    uct_xns_pool_init(&peers->pool, slots->segment);
     ucs_list_head_init(&peers->busy);
     ucs_list_head_init(&peers->all);
 }

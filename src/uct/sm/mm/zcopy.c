@@ -5,13 +5,14 @@
 
 #include "zcopy.h"
 
+#include "ucs/arch/cache.h"
 #include "ucs/arch/copy.h"
 #include "ucs/sys/invariant.h"
 
 #include <inttypes.h>
 
-/* From this size the source and the destination outgrow a last-level cache. */
-#define UCT_XNS_HUGE_LENGTH (12ul * 1024 * 1024)
+/* Less is never huge, which spares short transfers a call. */
+#define UCT_XNS_MIN_HUGE_LENGTH (2ul * 1024 * 1024)
 
 /* From this size a second core gains more than asking for it costs. */
 #define UCT_XNS_SHARE_LENGTH (64ul * 1024)
@@ -19,9 +20,11 @@
 /* What a request can say of it */
 #define UCT_XNS_MAX_SHARE (1ul << 31)
 
+/* Whether the source, the destination and the pool outgrow the L3 */
 static bool uct_xns_transfer_is_huge(const uct_xns_transfer_t *transfer)
 {
-    return transfer->length >= UCT_XNS_HUGE_LENGTH;
+    return (transfer->length >= UCT_XNS_MIN_HUGE_LENGTH) &&
+           (transfer->length >= xns_cache_l3_size() / 8 * 3);
 }
 
 /* Log a choice of method, unless it is the one that was made last. */

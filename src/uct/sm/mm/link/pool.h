@@ -3,7 +3,8 @@
 /*
  * Which pages of an interface's pool are in use. Only its owner allocates, in
  * a circle: a page is then reused as late as can be, when the reader's cache
- * has let go of it.
+ * has let go of it. The circle is widened to outgrow that cache, once half of
+ * it has been used.
  *
  * The pipeline takes pages and gives them back. A message borrows them, until
  * its reader's tail has passed the record; that is noticed only when the circle
@@ -13,9 +14,10 @@
 #ifndef UCT_XNS_POOL_H_
 #define UCT_XNS_POOL_H_
 
+#include "segment.h"
 #include "uct/sm/mm/wire/ring.h"
 
-#define UCT_XNS_POOL_PAGES (UCT_XNS_POOL_SIZE / UCT_XNS_PAGE)
+#define UCT_XNS_POOL_PART_PAGES (UCT_XNS_POOL_PART / UCT_XNS_PAGE)
 
 typedef struct {
     uct_xns_ring_writer_t *borrower;
@@ -25,9 +27,16 @@ typedef struct {
 
 typedef struct {
     uint8_t *base;
+    const uct_xns_segment_t *segment; /* NULL once it has been asked for more */
+    unsigned count;                   /* Of pages */
     unsigned cursor;
-    uct_xns_page_t pages[UCT_XNS_POOL_PAGES];
+    unsigned taken;  /* Pages that the pipeline will give back */
+    bool is_awaited; /* By a peer that has none of those */
+    uct_xns_page_t pages[UCT_XNS_POOL_SIZE / UCT_XNS_PAGE];
 } uct_xns_pool_t;
+
+/** The pool must be all zeros before. */
+void uct_xns_pool_init(uct_xns_pool_t *pool, const uct_xns_segment_t *segment);
 
 static inline unsigned uct_xns_pool_pages(size_t length)
 {
@@ -49,9 +58,12 @@ static inline uint32_t uct_xns_pool_offset(const uct_xns_pool_t *pool)
 static inline void uct_xns_pool_prefetch(const uct_xns_pool_t *pool,
                                          size_t start, size_t end)
 {
-    for (start -= start % UCT_XNS_LINE; start < end; start += UCT_XNS_LINE) {
-        xns_prefetch_write(pool->base + ((uct_xns_pool_offset(pool) + start) %
-                                         UCT_XNS_POOL_SIZE));
+    const size_t cursor = uct_xns_pool_offset(pool);
+
+    end = xns_min(cursor + end, pool->count * UCT_XNS_PAGE);
+    for (start += cursor - (start % UCT_XNS_LINE); start < end;
+         start += UCT_XNS_LINE) {
+        xns_prefetch_write(pool->base + start);
     }
 }
 

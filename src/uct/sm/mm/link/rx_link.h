@@ -16,9 +16,11 @@
 
 typedef struct {
     uct_xns_ring_reader_t ring;
-    uint8_t *pool; /* The sender's, or NULL if it could not be mapped */
-    bool broken;   /* A record was damaged, and nothing more is delivered */
-    bool streak;   /* The last look found a record */
+    uint8_t *pool;     /* The sender's, or NULL if it could not be mapped */
+    bool broken;       /* A record was damaged, and nothing more is delivered */
+    uint8_t populated; /* A bit for each part of the pool whose pages are mapped
+                        */
+    bool streak;       /* The last look found a record */
     uint32_t reply_length;
     uct_xns_ring_writer_t *reply;
 } uct_xns_rx_link_t;

@@ -5,6 +5,7 @@
 
 #include "segment.h"
 
+#include "ucs/arch/cache.h"
 #include "ucs/shm/removed.h"
 #include "ucs/sys/rlimit.h"
 
@@ -15,6 +16,9 @@
 #include <sys/mman.h>
 #include <sys/statvfs.h>
 
+/* Pools leave so much of the directory free, for links and new segments. */
+#define UCT_XNS_KEPT_ROOM (1ul << 30)
+
 /* Links that nobody uses take no memory, but they count towards the limits on
  * a file's size and on the address space. */
 static unsigned uct_xns_segment_link_count(void)
@@ -23,7 +27,7 @@ static unsigned uct_xns_segment_link_count(void)
 
     size = xns_min(size, sizeof(uct_xns_shm_t));
     size = xns_max(size, uct_xns_link_offset(2));
-    return (size - UCT_XNS_SEGMENT_BASE_SIZE) / sizeof(uct_xns_link_t);
+    return (size - uct_xns_link_offset(0)) / sizeof(uct_xns_link_t);
 }
 
 static size_t uct_xns_segment_size(const uct_xns_segment_t *segment)
@@ -179,6 +183,38 @@ err_close_dir:
     return ret;
 }
 
+/* A line that is still in its reader's L2 takes twice as long to write. */
+static size_t uct_xns_segment_pool_growth(void)
+{
+    return xns_min(xns_align_up(2 * xns_cache_l2_size(), UCT_XNS_POOL_PART),
+                   UCT_XNS_POOL_SIZE) -
+           UCT_XNS_POOL_PART;
+}
+
+size_t uct_xns_segment_grow_pool(const uct_xns_segment_t *segment)
+{
+    const size_t growth = uct_xns_segment_pool_growth();
+    struct statvfs fs;
+    bool has_grown = (fstatvfs(segment->dir.fd, &fs) == 0) &&
+                     ((fs.f_blocks == 0) || (fs.f_bavail * fs.f_frsize >=
+                                             UCT_XNS_KEPT_ROOM + growth)) &&
+                     (xns_file_reserve(&segment->file,
+                                       UCT_XNS_SEGMENT_BASE_SIZE, growth) == 0);
+
+    return UCT_XNS_POOL_PART + (has_grown ? growth : 0);
+}
+
+/* A job that needs less than is kept cannot lose it to pools that grow. */
+static size_t uct_xns_segment_need(unsigned processes)
+{
+    const size_t least = processes * (UCT_XNS_SEGMENT_BASE_SIZE +
+                                      (processes * sizeof(uct_xns_link_t)));
+
+    return least + ((least > UCT_XNS_KEPT_ROOM)
+                            ? (processes * uct_xns_segment_pool_growth())
+                            : 0);
+}
+
 void uct_xns_segment_add_cure(xns_error_t *error)
 {
     size_t length = strlen(error->text);
@@ -201,6 +237,7 @@ static int uct_xns_segment_check_room(const xns_dir_t *dir, unsigned processes,
                                       xns_error_t *error)
 {
     const size_t size = uct_xns_link_offset(processes);
+    const size_t need = uct_xns_segment_need(processes);
     struct statvfs fs;
 
     if (processes > UCT_XNS_MAX_LINKS) {
@@ -216,11 +253,11 @@ static int uct_xns_segment_check_room(const xns_dir_t *dir, unsigned processes,
     }
 
     if ((fstatvfs(dir->fd, &fs) == 0) && (fs.f_blocks != 0) &&
-        (fs.f_bavail * fs.f_frsize < processes * size)) {
+        (fs.f_bavail * fs.f_frsize < need)) {
         return xns_error_set(
                 error, ENOSPC,
                 "%u ranks need %zu KB in '%s', which has %zu KB free",
-                processes, processes * size / 1024, dir->path,
+                processes, need / 1024, dir->path,
                 (size_t)(fs.f_bavail * fs.f_frsize / 1024));
     }
 

@@ -26,6 +26,9 @@ int uct_xns_segment_create(uct_xns_segment_t *segment,
                            const uct_xns_settings_t *settings,
                            xns_error_t *error);
 
+/** Reserve more of the pool, if that pays and fits. Returns its size. */
+size_t uct_xns_segment_grow_pool(const uct_xns_segment_t *segment);
+
 /** Whether so many processes could all start and connect in a directory. */
 int uct_xns_segment_check(const char *path, unsigned processes,
                           xns_error_t *error);
@@ -44,7 +47,7 @@ static inline bool uct_xns_segment_is_removed(const uct_xns_segment_t *segment)
 
 static inline size_t uct_xns_link_offset(unsigned slot)
 {
-    return UCT_XNS_SEGMENT_BASE_SIZE + (slot * sizeof(uct_xns_link_t));
+    return offsetof(uct_xns_shm_t, links) + (slot * sizeof(uct_xns_link_t));
 }
 
 #endif

@@ -40,7 +40,7 @@ static void uct_xns_slots_map_pool(uct_xns_slots_t *slots, uct_xns_slot_t *slot,
     const xns_file_t file = {.id = id, .kind = XNS_FILE_SEGMENT};
     void *address         = NULL;
 
-    if (xns_file_map(&slots->segment->dir, &file, 0, UCT_XNS_SEGMENT_BASE_SIZE,
+    if (xns_file_map(&slots->segment->dir, &file, 0, uct_xns_link_offset(0),
                      &address, NULL) == 0) {
         slot->rx.pool = ((uct_xns_shm_t *)address)->pool;
         xns_store_release(&slot->rx.ring.link->ring_ctl.has_pool, 1);
@@ -50,8 +50,8 @@ static void uct_xns_slots_map_pool(uct_xns_slots_t *slots, uct_xns_slot_t *slot,
 static void uct_xns_slot_unmap_pool(uct_xns_slot_t *slot)
 {
     if (slot->rx.pool != NULL) {
-        xns_munmap_unhooked(slot->rx.pool - offsetof(uct_xns_shm_t, pool),
-                            UCT_XNS_SEGMENT_BASE_SIZE);
+        xns_munmap_unhooked(slot->rx.pool - UCT_XNS_SEGMENT_HEAD_SIZE,
+                            uct_xns_link_offset(0));
         slot->rx.pool = NULL;
     }
 }

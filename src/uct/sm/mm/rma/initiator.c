@@ -16,7 +16,11 @@
 #define UCT_XNS_MIN_EXCHANGE_FRAGMENT (32 * 1024ul)
 
 /* One peer leaves some of the pool to the others. */
-#define UCT_XNS_WINDOW (UCT_XNS_POOL_SIZE * 3 / 4)
+#define UCT_XNS_WINDOW (UCT_XNS_POOL_PART * 3 / 4)
+
+/* So long is the pool waited for. Only a stopped peer keeps its pages longer.
+ */
+#define UCT_XNS_POOL_WAIT_NS 100000000
 
 /* So much is copied in one call, and then other work gets a turn. */
 #define UCT_XNS_INITIATOR_BYTES (256 * 1024)
@@ -116,25 +120,63 @@ uct_xns_initiator_fragment_size(const uct_xns_initiator_t *initiator,
                    op->length - op->offset);
 }
 
+/* Pages that come back go first to the peers that have waited for them. */
+static bool uct_xns_initiator_take_pages(uct_xns_initiator_t *initiator,
+                                         uct_xns_fragment_t *fragment,
+                                         size_t size)
+{
+    uct_xns_pool_t *pool = initiator->pool;
+
+    if ((initiator->pool_bytes + size > UCT_XNS_WINDOW) ||
+        (pool->is_awaited && (pool->taken > 0) &&
+         (initiator->waiting_since_ns == 0)) ||
+        ((fragment->length = uct_xns_pool_seek(pool, 1, size)) == 0)) {
+        return false;
+    }
+
+    fragment->stage       = UCT_XNS_STAGE_POOL;
+    fragment->pool_offset = uct_xns_pool_offset(pool);
+    uct_xns_pool_take(pool, fragment->length);
+    initiator->pool_bytes += fragment->length;
+    initiator->waiting_since_ns = 0;
+    pool->is_awaited            = false;
+    return true;
+}
+
+/* The bounce page takes a round trip for each 4 KB, and with more ranks than
+ * cores that is a change of process. */
+static bool uct_xns_initiator_awaits_pages(uct_xns_initiator_t *initiator,
+                                           const uct_xns_op_t *op)
+{
+    uint64_t now;
+
+    if ((initiator->pool->taken == 0) ||
+        (op->length - op->offset <= UCT_XNS_PAGE)) {
+        return false;
+    }
+
+    now = xns_time_ns();
+    if (initiator->waiting_since_ns == 0) {
+        initiator->waiting_since_ns = now;
+    }
+
+    initiator->pool->is_awaited = true;
+    return now - initiator->waiting_since_ns < UCT_XNS_POOL_WAIT_NS;
+}
+
 static bool uct_xns_initiator_stage(uct_xns_initiator_t *initiator,
                                     uct_xns_fragment_t *fragment)
 {
-    size_t size = uct_xns_initiator_fragment_size(
-            initiator, uct_xns_fragment_op(initiator, fragment));
+    const uct_xns_op_t *op = uct_xns_fragment_op(initiator, fragment);
+    size_t size            = uct_xns_initiator_fragment_size(initiator, op);
+    bool has_pool          = uct_xns_tx_link_may_use_pool(initiator->tx);
 
-    if (uct_xns_tx_link_may_use_pool(initiator->tx) &&
-        (initiator->pool_bytes + size <= UCT_XNS_WINDOW)) {
-        fragment->length = uct_xns_pool_seek(initiator->pool, 1, size);
-        if (fragment->length > 0) {
-            fragment->stage       = UCT_XNS_STAGE_POOL;
-            fragment->pool_offset = uct_xns_pool_offset(initiator->pool);
-            uct_xns_pool_take(initiator->pool, fragment->length);
-            initiator->pool_bytes += fragment->length;
-            return true;
-        }
+    if (has_pool && uct_xns_initiator_take_pages(initiator, fragment, size)) {
+        return true;
     }
 
-    if (initiator->bounce_busy || (initiator->pool_bytes > 0)) {
+    if (initiator->bounce_busy || (initiator->pool_bytes > 0) ||
+        (has_pool && uct_xns_initiator_awaits_pages(initiator, op))) {
         return false;
     }
 
@@ -156,7 +198,7 @@ static void uct_xns_initiator_unstage(uct_xns_initiator_t *initiator,
     }
 
     xns_assert((uct_xns_fragment_op(initiator, fragment)->in_flight > 0) &&
-               (initiator->answered != initiator->posted));
+               uct_xns_initiator_has_requests(initiator));
     --uct_xns_fragment_op(initiator, fragment)->in_flight;
     ++initiator->answered;
 }
@@ -339,7 +381,7 @@ uct_xns_initiator_next_answer(uct_xns_initiator_t *initiator)
 {
     const uct_xns_response_t *response;
 
-    if ((initiator->answered == initiator->posted) ||
+    if (!uct_xns_initiator_has_requests(initiator) ||
         ((response = uct_xns_initiator_response(
                   initiator, initiator->answered)) == NULL)) {
         return NULL;
@@ -354,7 +396,7 @@ bool uct_xns_initiator_is_getting(uct_xns_initiator_t *initiator)
     const uct_xns_fragment_t *oldest =
             uct_xns_initiator_fragment(initiator, initiator->answered);
 
-    return (initiator->answered != initiator->posted) &&
+    return uct_xns_initiator_has_requests(initiator) &&
            (oldest->stage == UCT_XNS_STAGE_POOL) &&
            (uct_xns_fragment_op(initiator, oldest)->request.opcode ==
             UCT_XNS_OP_GET);
@@ -513,7 +555,7 @@ bool uct_xns_initiator_is_broken(uct_xns_initiator_t *initiator)
 
 void uct_xns_initiator_abandon(uct_xns_initiator_t *initiator)
 {
-    while (initiator->answered != initiator->posted) {
+    while (uct_xns_initiator_has_requests(initiator)) {
         const uct_xns_fragment_t *fragment =
                 uct_xns_initiator_fragment(initiator, initiator->answered);
 

@@ -5,11 +5,11 @@
  *
  * Operations are cut into requests of one fragment each, which the target
  * answers in order and keeps nothing of. Fragments pass through the initiator's
- * pool, or through the link's one bounce page when the pool is full or not yet
- * mapped, so no peer can hold up another; a get's may come in a shuttle
- * instead. The target never touches the initiator's private buffers, so an
- * operation can be cancelled at once, but for a mapped copy that the target has
- * begun.
+ * pool, or through the link's one bounce page when the pool stays full or is
+ * not yet mapped, so no peer can hold up another for long; a get's may come in
+ * a shuttle instead. The target never touches the initiator's private buffers,
+ * so an operation can be cancelled at once, but for a mapped copy that the
+ * target has begun.
  */
 
 #ifndef UCT_XNS_INITIATOR_H_
@@ -39,6 +39,7 @@ typedef struct {
     uint32_t posted, answered;
 
     size_t pool_bytes;
+    uint64_t waiting_since_ns; /* For the pool; 0 if it has had its turn */
     bool bounce_busy;
     bool target_by_thread;
     bool is_exchange;  /* We have served the peer during these transfers */
@@ -101,6 +102,12 @@ uct_xns_initiator_is_idle(const uct_xns_initiator_t *initiator)
 {
     return (initiator->queue.head == initiator->queue.tail) &&
            uct_xns_cq_is_empty(&initiator->cq);
+}
+
+static inline bool
+uct_xns_initiator_has_requests(const uct_xns_initiator_t *initiator)
+{
+    return initiator->answered != initiator->posted;
 }
 
 /** Whether nobody waits for anything, and so progress calls no callback. */

@@ -7,10 +7,14 @@
 
 #include "atomic.h"
 #include "ucs/arch/copy.h"
+#include "ucs/shm/unhooked.h"
 #include "uct/sm/mm/mem/md.h"
 
 /* So much, and then other links and our own transfers get a turn */
 #define UCT_XNS_SERVE_BYTES (256 * 1024)
+
+/* The faults of such a transfer take as long as mapping a whole part. */
+#define UCT_XNS_POPULATE_BYTES (64 * 1024)
 
 /* A batch of one link's requests being served */
 typedef struct {
@@ -28,6 +32,22 @@ typedef struct {
     uct_xns_shuttle_t shuttle;
     bool is_streamed;
 } uct_xns_batch_t;
+
+/* The initiator goes round all of its pool, and a write faults on each page. */
+static void uct_xns_batch_populate_pool(uct_xns_batch_t *batch)
+{
+    uct_xns_rx_link_t *rx = &batch->slot->rx;
+    const size_t part     = batch->request.offset / UCT_XNS_POOL_PART;
+
+    if ((batch->request.opcode == UCT_XNS_OP_GET) &&
+        (batch->request.span >= UCT_XNS_POPULATE_BYTES) &&
+        (uct_xns_rx_link_in_pool(rx, batch->request.offset, 1) != NULL) &&
+        !(rx->populated & UCS_BIT(part))) {
+        rx->populated |= UCS_BIT(part);
+        xns_populate_unhooked(&rx->pool[part * UCT_XNS_POOL_PART],
+                              UCT_XNS_POOL_PART);
+    }
+}
 
 /* Where a put's data is or a get's goes, or NULL if that is out of bounds */
 static void *uct_xns_batch_stage(uct_xns_batch_t *batch)
@@ -47,6 +67,7 @@ static void *uct_xns_batch_stage(uct_xns_batch_t *batch)
                        ? batch->link->bounce
                        : NULL;
     case UCT_XNS_STAGE_POOL:
+        uct_xns_batch_populate_pool(batch);
         return uct_xns_rx_link_in_pool(&batch->slot->rx, request->offset,
                                        request->length);
     default:

@@ -13,7 +13,7 @@
  *   +--------+----------+------+--------+--------+-- ... --+-----------+
  *   | header | shuttles | pool | link 0 | link 1 |         | link 1023 |
  *   +--------+----------+------+--------+--------+-- ... --+-----------+
- *         reserved at open       each reserved by the peer that claims it
+ *     reserved by the owner      each reserved by the peer that claims it
  */
 
 #ifndef UCT_XNS_WIRE_H_
@@ -25,17 +25,20 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define UCT_XNS_WIRE_VERSION  4
+#define UCT_XNS_WIRE_VERSION  5
 #define UCT_XNS_SEGMENT_MAGIC 0x746e6d6773736e78ull /* "xnssgmnt" */
 
 #define UCT_XNS_LINE      64
 #define UCT_XNS_PAGE      4096u
 #define UCT_XNS_MAX_LINKS 1024
-#define UCT_XNS_POOL_SIZE (1024u * 1024)
 #define UCT_XNS_RING_SIZE (32u * 1024)
 #define UCT_XNS_MAX_AM    16264
 #define UCT_XNS_QUEUE_LEN 64u
 #define UCT_XNS_INLINE    32
+
+/* A pool starts with one part, and has room for more. */
+#define UCT_XNS_POOL_PART (1024u * 1024)
+#define UCT_XNS_POOL_SIZE (4 * UCT_XNS_POOL_PART)
 
 #define UCT_XNS_SHUTTLES     3
 #define UCT_XNS_SHUTTLE_SIZE (64u * 1024)
@@ -217,8 +220,9 @@ typedef struct {
 /* The header and the shuttles */
 #define UCT_XNS_SEGMENT_HEAD_SIZE offsetof(uct_xns_shm_t, pool)
 
-/* Those and the pool */
-#define UCT_XNS_SEGMENT_BASE_SIZE offsetof(uct_xns_shm_t, links)
+/* Those and the pool's first part: what is reserved at open */
+#define UCT_XNS_SEGMENT_BASE_SIZE \
+    (UCT_XNS_SEGMENT_HEAD_SIZE + UCT_XNS_POOL_PART)
 
 /* The byte of the receiver's FIFO that the sender of a link keeps locked */
 #define UCT_XNS_LINK_LOCK(_slot) (1 + (_slot))
