@@ -158,7 +158,7 @@ void xns_openmpi_prepare(xns_rank_t *rank, const void *library, int major)
     xns_opal_shmem_prepare(rank);
     if (xns_openmpi_btl_has_xns()) {
         xns_mpi_settings_apply(rank->mpi, XNS_WHEN_BTL_ON_XNS, xns_mca_is_set);
-        uct_xns_quirk_enable(UCT_XNS_QUIRK_CLEAR_STATUS, NULL);
+        uct_xns_quirk_enable(UCT_XNS_QUIRK_BTL_UCT, NULL);
     }
 
     if (xns_openmpi_names_ucx_alone()) {

@@ -78,6 +78,16 @@ def test_rma_on_eight_ranks(node):
 
 
 @pytest.mark.extra
+@pytest.mark.parametrize("pml", ["ucx", "ob1"])
+def test_rma_through_btl_uct(node, pml):
+    """Its osc rdma unlocks in shared memory as soon as a put has completed."""
+    env = {"OMPI_MCA_btl_uct_memory_domains": "xns"}
+    if pml == "ob1":
+        env |= {"OMPI_MCA_pml": pml, "OMPI_MCA_osc": "rdma"}
+    run_job(node, stacks.OMPI5, stacks.FULL, 4, "rma", *WINDOWS, env=env)
+
+
+@pytest.mark.extra
 @each_isolation
 def test_openshmem(node, isolation):
     run_job(node, stacks.OMPI5, isolation, 2, "shmem")

@@ -69,6 +69,12 @@ def test_btl_uct_windows(node, window):
     press(node, stacks.OMPI5, window, *PARTS, env=BTL_UCT | {"MALLOC_PERTURB_": "1"})
 
 
+@pytest.mark.extra
+def test_btl_uct_windows_beside_pml_ucx(node):
+    env = {"OMPI_MCA_btl_uct_memory_domains": "xns"}
+    press(node, stacks.OMPI5, "create", *PARTS, env=env)
+
+
 @each_window
 @programs.each_open_mpi
 def test_osc_ucx(node, stack, window):

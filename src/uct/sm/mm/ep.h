@@ -85,7 +85,7 @@ static inline void uct_xns_ep_await(uct_xns_ep_t *ep, uct_completion_t *comp)
 {
     uct_xns_iface_t *iface = uct_xns_ep_iface(ep);
 
-    if (xns_unlikely(iface->clears_status) && (comp != NULL)) {
+    if (xns_unlikely(iface->is_for_btl_uct) && (comp != NULL)) {
         comp->status = UCS_OK;
     }
 

@@ -14,10 +14,10 @@
 typedef struct {
     uct_host_iface_t super;
     uct_xns_md_t *md;
-    bool started;       /* If not, it offers nothing and UCP passes it over */
-    bool in_progress;   /* A callback must not see its own message again */
-    bool clears_status; /* UCT_XNS_QUIRK_CLEAR_STATUS */
-    unsigned tick_in;   /* Calls of progress */
+    bool started;        /* If not, it offers nothing and UCP passes it over */
+    bool in_progress;    /* A callback must not see its own message again */
+    bool is_for_btl_uct; /* UCT_XNS_QUIRK_BTL_UCT */
+    unsigned tick_in;    /* Calls of progress */
     uint64_t reap_ns;
     unsigned waits_to_skip; /* For a reply, before a sleep */
     unsigned skipped;

@@ -13,10 +13,10 @@ typedef enum {
      * for ever, crash, or go on without the data. */
     UCT_XNS_QUIRK_EXIT_ON_LOSS,
 
-    /* Set the status of each completion, on interfaces that have no error
-     * handler. Open MPI's btl uct leaves it as malloc() did, and then reads it.
-     */
-    UCT_XNS_QUIRK_CLEAR_STATUS,
+    /* Take an interface that has no error handler for one of Open MPI's btl
+     * uct. That reads the status of a completion, which it has left as malloc()
+     * did, and takes a put without a completion to have arrived. */
+    UCT_XNS_QUIRK_BTL_UCT,
     UCT_XNS_QUIRK_LAST
 } uct_xns_quirk_t;
 

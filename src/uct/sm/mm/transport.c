@@ -92,6 +92,11 @@ static ucs_status_t uct_xns_iface_query(uct_iface_h iface,
         uct_xns_iface_query_caps(attr);
     }
 
+    /* Only a zero-copy put says when it has arrived. */
+    if (((uct_xns_iface_t *)iface)->is_for_btl_uct) {
+        attr->cap.put.max_short = attr->cap.put.max_bcopy = 0;
+    }
+
     return UCS_OK;
 }
 
@@ -291,8 +296,8 @@ static ucs_status_t uct_xns_iface_open(uct_md_h md, uct_worker_h worker,
     }
 
     iface->md = (uct_xns_md_t *)md;
-    iface->clears_status =
-            uct_xns_quirk_is_enabled(UCT_XNS_QUIRK_CLEAR_STATUS) &&
+    iface->is_for_btl_uct =
+            uct_xns_quirk_is_enabled(UCT_XNS_QUIRK_BTL_UCT) &&
             !(params->field_mask & UCT_IFACE_PARAM_FIELD_ERR_HANDLER);
     if (uct_xns_iface_start(iface, &error) < 0) {
         uct_xns_iface_tell_absence(iface, &error);
