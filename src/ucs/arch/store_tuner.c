@@ -30,17 +30,34 @@ static xns_store_tuner_class_t *xns_store_tuner_class(xns_store_tuner_t *tuner,
     return &tuner->classes[xns_min(log2, XNS_STORE_TUNER_CLASSES - 1)];
 }
 
+static size_t xns_store_tuner_count(const xns_store_tuner_class_t *sizes,
+                                    size_t length)
+{
+    return sizes->untimed + 1 + (length / XNS_STORE_TUNER_LONG);
+}
+
 /* Count a copy, unless it is one to be timed. */
 static bool xns_store_tuner_skips(xns_store_tuner_class_t *sizes, size_t length)
 {
-    size_t untimed = sizes->untimed + 1 + (length / XNS_STORE_TUNER_LONG);
-
-    if (untimed >= XNS_STORE_TUNER_TIME_PERIOD) {
+    if (xns_store_tuner_count(sizes, length) >= XNS_STORE_TUNER_TIME_PERIOD) {
         return false;
     }
 
-    sizes->untimed = untimed;
+    sizes->untimed = xns_store_tuner_count(sizes, length);
     return true;
+}
+
+bool xns_store_tuner_will_cache(xns_store_tuner_t *tuner, size_t length)
+{
+    const xns_store_tuner_class_t *sizes;
+
+    if (length < XNS_STORE_TUNER_MIN) {
+        return true;
+    }
+
+    sizes = xns_store_tuner_class(tuner, length);
+    return !sizes->streaming &&
+           (xns_store_tuner_count(sizes, length) < XNS_STORE_TUNER_TIME_PERIOD);
 }
 
 void xns_store_tuner_record(xns_store_tuner_class_t *sizes, bool streaming,

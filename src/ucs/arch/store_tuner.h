@@ -49,6 +49,9 @@ static inline void xns_store_tuner_copy(xns_store_tuner_t *tuner, void *dst,
 bool xns_store_tuner_may_bypass(xns_store_tuner_t *tuner, size_t length,
                                 bool streaming);
 
+/** Whether the next such copy takes cached stores, and is not timed. */
+bool xns_store_tuner_will_cache(xns_store_tuner_t *tuner, size_t length);
+
 /** Account for one timed copy, and choose again. */
 void xns_store_tuner_record(xns_store_tuner_class_t *sizes, bool streaming,
                             float ns_per_byte);

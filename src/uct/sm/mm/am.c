@@ -17,7 +17,7 @@
 #define UCT_XNS_AM_SHORT 888
 
 /* Up to this, the next message's pages are taken back from their last reader
- * beforehand, and cached stores win wherever that is. */
+ * beforehand, if cached stores are to fill them. */
 #define UCT_XNS_AM_WARM 5000
 
 /* How many lines ahead of a stream the ring is taken back */
@@ -138,18 +138,9 @@ static void uct_xns_am_publish_pooled(uct_xns_ep_t *ep, uint8_t id,
     uct_xns_am_publish(ep, UCT_XNS_RECORD_POOLED,
                        (uct_xns_pool_pages(size) * UCT_XNS_AM_WEIGHT) -
                                sizeof(uct_xns_record_t));
-    if (length <= UCT_XNS_AM_WARM) {
+    if ((length <= UCT_XNS_AM_WARM) &&
+        xns_store_tuner_will_cache(&ep->peer->am.store_tuner, length)) {
         uct_xns_pool_prefetch(pool, size - length, size);
-    }
-}
-
-static void uct_xns_am_copy(uct_xns_peer_t *peer, void *dst, const void *src,
-                            size_t length)
-{
-    if (length <= UCT_XNS_AM_WARM) {
-        xns_copy(dst, src, length);
-    } else {
-        xns_store_tuner_copy(&peer->am.store_tuner, dst, src, length);
     }
 }
 
@@ -187,8 +178,8 @@ ucs_status_t uct_xns_ep_am_zcopy(uct_ep_h tl_ep, uint8_t id, const void *header,
     xns_copy(data, header, header_length);
     data += header_length;
     for (size_t i = 0; i < iovcnt; ++i) {
-        uct_xns_am_copy(ep->peer, data, iov[i].buffer,
-                        iov[i].length * iov[i].count);
+        xns_store_tuner_copy(&ep->peer->am.store_tuner, data, iov[i].buffer,
+                             iov[i].length * iov[i].count);
         data += iov[i].length * iov[i].count;
     }
 
@@ -246,7 +237,7 @@ static size_t uct_xns_am_pack_pooled(uct_xns_ep_t *ep, uint8_t id,
     char *aside          = uct_xns_iface_scratch(uct_xns_ep_iface(ep));
     uct_xns_peer_t *peer = ep->peer;
     size_t guess         = xns_max(peer->am.packed[0], peer->am.packed[1]);
-    bool direct          = (guess <= UCT_XNS_AM_WARM)
+    bool direct          = (guess < XNS_STORE_TUNER_MIN)
                                    ? (guess > UCT_XNS_AM_SHORT)
                                    : xns_store_tuner_may_bypass(&peer->am.store_tuner,
                                                                 guess, false);
@@ -263,7 +254,8 @@ static size_t uct_xns_am_pack_pooled(uct_xns_ep_t *ep, uint8_t id,
     }
 
     if (!direct) {
-        uct_xns_am_copy(peer, room->in_pool, packed, length);
+        xns_store_tuner_copy(&peer->am.store_tuner, room->in_pool, packed,
+                             length);
     }
 
     uct_xns_am_publish_pooled(ep, id, length, room);

@@ -5,7 +5,11 @@
 
 #include "pool.h"
 
+#include "ucs/shm/unhooked.h"
 #include "ucs/sys/invariant.h"
+
+/* A worker that has used so many is likely to go round all of the pool. */
+#define UCT_XNS_POOL_TRIAL_PAGES 32
 
 void uct_xns_pool_init(uct_xns_pool_t *pool, const uct_xns_segment_t *segment)
 {
@@ -68,9 +72,10 @@ static void uct_xns_pool_advance(uct_xns_pool_t *pool, size_t length,
     uct_xns_pool_mark(pool, pool->cursor, length, state);
     pool->cursor += uct_xns_pool_pages(length);
     if (xns_unlikely(pool->segment != NULL) &&
-        (pool->cursor >= pool->count / 2)) {
+        (pool->cursor >= UCT_XNS_POOL_TRIAL_PAGES)) {
         pool->count   = uct_xns_segment_grow_pool(pool->segment) / UCT_XNS_PAGE;
         pool->segment = NULL;
+        xns_populate_unhooked(pool->base, (size_t)pool->count * UCT_XNS_PAGE);
     }
 
     if (pool->cursor == pool->count) {

@@ -3,8 +3,8 @@
 /*
  * Which pages of an interface's pool are in use. Only its owner allocates, in
  * a circle: a page is then reused as late as can be, when the reader's cache
- * has let go of it. The circle is widened to outgrow that cache, once half of
- * it has been used.
+ * has let go of it. The circle is widened to outgrow that cache, once it has
+ * seen some use.
  *
  * The pipeline takes pages and gives them back. A message borrows them, until
  * its reader's tail has passed the record; that is noticed only when the circle
