@@ -28,10 +28,11 @@ fix 1 all nve
 run 3000
 """
 
-# Five matrices of order 300 in blocks of 8, on a 2 x 1 grid
-SCALAPACK_INPUT = "\n".join(
-    ["''", "''", "'TRD.out'", "6", "'L'", "1", "300", "1", "8", "1", "2", "1", "10.0\n"]
-)
+# One value a line: 20 matrices of order 800 in blocks of 2, on a 2 x 1 grid
+_ORDERS = ",".join(20 * ["800"])
+SCALAPACK_INPUT = (
+    f"'' '' 'LU.out' 6 20 {_ORDERS} {_ORDERS} 1 2 1 1 1 1 1 2 1 1.0 F "
+).replace(" ", "\n")
 SCALAPACK = f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/scalapack/openmpi-tests"
 
 NWCHEM_INPUT = """
@@ -41,11 +42,11 @@ geometry
   H 0 -0.76 0.59
 end
 basis
-  * library 6-31g
+  * library cc-pvdz
 end
 tce
   ccsd
-  tilesize 2
+  tilesize 4
 end
 task tce energy
 """
@@ -100,10 +101,10 @@ APPLICATIONS = (
     ),
     Job(
         "ScaLAPACK",
-        f"{SCALAPACK}/xdtrd",
-        {"tridiagonal reduction": r"^WALL +L(?: +\d+){4} +(\S+)"},
+        f"{SCALAPACK}/xdlu",
+        {"LU in blocks of 2": r"^WALL(?: +\d+){7} +(\S+)"},
         " 0 tests completed and failed",
-        {"TRD.dat": SCALAPACK_INPUT},
+        {"LU.dat": SCALAPACK_INPUT},
     ),
     Job(
         "NWChem",
@@ -126,12 +127,8 @@ CROWDS = (
     *(
         _crowd(stack, *shape)
         for stack in (OMPI5, OMPI4)
-        for shape in (
-            (8, "mixed", 64 * KB),
-            (8, "alltoall", MB),
-            (32, "alltoall", 64 * KB),
-            (32, "alltoall", 256 * KB),
-        )
+        for shape in ((8, "mixed", 64 * KB), (8, "alltoall", MB))
     ),
+    _crowd(OMPI4, 32, "alltoall", 128 * KB),
     _crowd(MPICH, 4, "alltoall", MB),
 )

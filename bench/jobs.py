@@ -33,7 +33,7 @@ def _run(build: Build, job: Job, contender: Contender) -> str:
         rank = build.wrap(contender, [ours or program, *arguments], shared)
         result = subprocess.run(
             ["taskset", "-c", "0,1", *job.stack.launch(job.ranks, rank)],
-            env={**os.environ, **contender.env},
+            env={**os.environ, "OMP_NUM_THREADS": "1", **contender.env},
             cwd=shared,
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -3,7 +3,7 @@
 
 import enum
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from stacks import CONDA, MPICH, OMPI4, OMPI5, STOCK_UCX, Stack
 
@@ -135,19 +135,19 @@ def rivals(stack: Stack, channel: str = "mpi") -> list[Contender]:
     ]
 
 
-def _mpi(stack: Stack, others: Sequence[Contender] = ()) -> list[Group]:
-    """`others` take part in the rows of messages."""
+def _mpi(stack: Stack, **others: Sequence[Contender]) -> list[Group]:
+    """`others` has further contenders, by the name of their group."""
     return [
         Group(
             f"{stack.name}-{name}",
             f"{stack.title}: {title}",
             rows,
-            rivals(stack) + more,
+            [*rivals(stack), *others.get(name, [])],
         )
-        for name, title, rows, more in (
-            ("messages", "messages", _MESSAGE_ROWS, list(others)),
-            ("uses", "halos, busy senders, new buffers", _USE_ROWS, []),
-            ("windows", "one-sided", _WINDOW_ROWS, []),
+        for name, title, rows in (
+            ("messages", "messages", _MESSAGE_ROWS),
+            ("uses", "halos, busy senders, new buffers", _USE_ROWS),
+            ("windows", "one-sided", _WINDOW_ROWS),
         )
     ]
 
@@ -174,7 +174,15 @@ _ONE_SIDED = ["ucp_put_lat", "ucp_put_bw", "ucp_get", "ucp_fadd", "ucp_cswap"]
 GROUPS = [
     *_mpi(
         OMPI5,
-        [
+        windows=[
+            replace(
+                rivals(OMPI5)[0],
+                name="xns, btl uct",
+                role=Role.OTHER,
+                env={"OMPI_MCA_btl_uct_memory_domains": "xns"},
+            )
+        ],
+        messages=[
             Contender("xns, host", Role.OTHER, "mpi", stack=OMPI5, xns=True),
             Contender(
                 "stock, isolated",
