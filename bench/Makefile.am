@@ -23,6 +23,7 @@ bench: $(bench_programs)
 	$(top_srcdir)/scripts/install-deps $(top_srcdir)/scripts/deps/bench.apt \
 	    $(top_srcdir)/scripts/deps/apps.apt \
 	    $(top_srcdir)/scripts/deps/test/base.apt \
+	    $(top_srcdir)/scripts/deps/all/run.apt \
 	    $(top_srcdir)/scripts/deps/all/ucx.conda
 	$(MAKE) -s install DESTDIR=$(abs_builddir)/bench/root >/dev/null
 	XNS_BUILD=$(abs_builddir) \

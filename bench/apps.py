@@ -2,7 +2,7 @@
 """The whole jobs that are timed: Debian's own applications, and crowded cores."""
 
 import sysconfig
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from plan import KB, MB
@@ -28,10 +28,10 @@ fix 1 all nve
 run 3000
 """
 
-# One value a line: 20 matrices of order 800 in blocks of 2, on a 2 x 1 grid
-_ORDERS = ",".join(20 * ["800"])
+# One value a line: 20 matrices of order 300 in blocks of 8, on a 2 x 1 grid
+_ORDERS = ",".join(20 * ["300"])
 SCALAPACK_INPUT = (
-    f"'' '' 'LU.out' 6 20 {_ORDERS} {_ORDERS} 1 2 1 1 1 1 1 2 1 1.0 F "
+    f"'' '' 'LU.out' 6 20 {_ORDERS} {_ORDERS} 1 8 1 1 1 1 1 2 1 1.0 F "
 ).replace(" ", "\n")
 SCALAPACK = f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/scalapack/openmpi-tests"
 
@@ -64,6 +64,8 @@ class Job:
     files: Mapping[str, str] = field(default_factory=dict)
     stack: Stack = OMPI4
     ranks: int = 2
+    #: For a figure that is not in seconds
+    seconds: Callable[[float], float] = float
 
 
 def _netpipe(title: str, size: int) -> Job:
@@ -102,9 +104,11 @@ APPLICATIONS = (
     Job(
         "ScaLAPACK",
         f"{SCALAPACK}/xdlu",
-        {"LU in blocks of 2": r"^WALL(?: +\d+){7} +(\S+)"},
+        {"LU of order 300": r"^WALL.* (\S+) PASSED"},
         " 0 tests completed and failed",
         {"LU.dat": SCALAPACK_INPUT},
+        # Its times have two decimals, but its rate has more.
+        seconds=lambda mflops: (2 / 3 * 300**3 + 3 / 2 * 300**2) / mflops / 1e6,
     ),
     Job(
         "NWChem",

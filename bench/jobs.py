@@ -75,7 +75,8 @@ def _measure(build: Build, job: Job, rounds: int) -> tuple[str, Times]:
                         found = re.findall(pattern, output, re.MULTILINE)
                         if not found:
                             raise SystemExit(f"{job.name} has no {name}:\n{output}")
-                        times[where][name, contender].append(sum(map(float, found)))
+                        seconds = sum(job.seconds(float(text)) for text in found)
+                        times[where][name, contender].append(seconds)
             if max(map(count, PLACEMENTS)) >= rounds:
                 break
 

@@ -24,7 +24,6 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rows", default="", help="only 'PATTERN SIZE' that match")
     parser.add_argument("--starts", type=int, default=3, help="of each contender")
     parser.add_argument("--turns", type=int, default=4, help="at a row, each start")
-    parser.add_argument("--rounds", type=int, default=7, help="of a whole job")
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     return parser.parse_args()
 
@@ -49,11 +48,14 @@ def main() -> None:
                 measure(build, group, rows, args.turns, samples)
 
     sections = [report.markdown(report.results(groups))] if groups else []
-    for name, every in (("applications", APPLICATIONS), ("crowds", CROWDS)):
+    for name, every, rounds in (
+        ("applications", APPLICATIONS, 7),
+        ("crowds", CROWDS, 3),
+    ):
         chosen = [j for j in every if re.search(args.rows, f"{j.name} {j.command}")]
         if chosen and re.search(args.groups, name):
             print(f"[jobs] {name}", file=sys.stderr)
-            table = jobs.compare(build, chosen, args.rounds)
+            table = jobs.compare(build, chosen, rounds)
             sections.append(f"### Whole jobs: {name}\n\n{table}")
 
     if not args.rows:
