@@ -85,10 +85,8 @@ def _measure(build: Build, job: Job, rounds: int) -> tuple[str, Times]:
 
 
 def _spread(seconds: Sequence[float]) -> str:
-    median, least, most = (
-        f"{1000 * f(seconds):.4g}" for f in (statistics.median, min, max)
-    )
-    return f"{median} ({least}-{most})"
+    ms = [1000 * each for each in seconds]
+    return f"{statistics.median(ms):.4g} ({min(ms):.4g}-{max(ms):.4g})"
 
 
 def _line(times: Times, figure: str) -> list[str]:
@@ -125,7 +123,7 @@ def _median_ms(calls: Sequence[Callable[[], object]], turns: int) -> list[str]:
         return 1000 * (time.perf_counter() - start)
 
     samples = [[milliseconds(call) for call in calls] for _ in range(turns)]
-    without, loaded = map(statistics.median, zip(*samples, strict=True))
+    without, loaded = (statistics.median(s[i] for s in samples) for i in (0, 1))
     return [f"{t:.2f}" for t in (without, loaded, loaded - without)]
 
 

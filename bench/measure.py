@@ -43,7 +43,9 @@ class Build:
     @functools.cache  # noqa: B019 (there is one, and it lasts)
     def mpi_program(self, stack: Stack, name: str) -> Path:
         include = ["-iquote", str(SOURCE.parent / "src")]
-        words = [w if w[0] == "-" else SOURCE / w for w in MPI_PROGRAMS[name].split()]
+        words = [
+            w if w[0] == "-" else str(SOURCE / w) for w in MPI_PROGRAMS[name].split()
+        ]
         return stack.compile(self.directory / f"{name}-{stack.name}", *include, *words)
 
     def wrap(self, contender: Contender, command: Argv, shared: Path) -> Argv:

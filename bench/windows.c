@@ -31,11 +31,12 @@ typedef struct {
     unsigned epochs;
 } window_t;
 
-static window_t windows[] = {{"created+fence", true, false},
-                             {"created+lock", true, true},
-                             {"allocated+fence", false, false},
-                             {"allocated+lock", false, true},
-                             {NULL}};
+static window_t windows[] = {
+        {.variant = "created+fence", .is_created = true},
+        {.variant = "created+lock", .is_created = true, .has_locks = true},
+        {.variant = "allocated+fence"},
+        {.variant = "allocated+lock", .has_locks = true},
+        {.variant = NULL}};
 
 static void window_open(window_t *window)
 {
