@@ -17,7 +17,7 @@ from measure import MPI_PROGRAMS, PATIENCE_S, PLACEMENTS, Build, Pair
 from plan import Contender, Role, Row, rivals
 from report import table
 from slurm import slurm
-from stacks import MPICH, OMPI4, OMPI5, Argv
+from stacks import MPICH, OMPI4, OMPI5, STOCK_UCX, Argv
 
 #: Seconds, by figure and contender
 Times = defaultdict[tuple[str, Contender], list[float]]
@@ -147,8 +147,11 @@ def _slurm_steps(build: Build) -> Iterator[list[str]]:
         for stack, mpi in ((OMPI5, "pmix"), (OMPI4, "pmix"), (MPICH, "pmi2")):
             program = build.mpi_program(stack, "empty")
             srun: Argv = ["srun", "--quiet", f"--mpi={mpi}", "--nodes=1", "--ntasks=2"]
-            fronts: list[Argv] = [[], [build.xns, "run"]]
-            calls = [partial(node.run, [*srun, *front, program]) for front in fronts]
+            # Stock Open MPI 5 does not start with ob1 under Debian's Slurm.
+            calls = [
+                partial(node.run, [*srun, program], STOCK_UCX),
+                partial(node.run, [*srun, build.xns, "run", program]),
+            ]
             yield [f"srun, two ranks of {stack.title}", *_median_ms(calls, 7)]
 
 
