@@ -183,7 +183,7 @@ static void use_named_objects(void)
 static int file_has(const char *path, const uint8_t *data, size_t size)
 {
     /* The rings of the first peers, and all that comes before them */
-    static uint8_t head[4 * MB];
+    static uint8_t head[8 * MB];
     int fd         = open(path, O_RDONLY);
     ssize_t length = read(fd, head, sizeof(head));
 
